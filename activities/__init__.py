@@ -1,0 +1,1 @@
+"""Effects: everything that reads, writes, runs or pays."""

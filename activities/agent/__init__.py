@@ -1,0 +1,1 @@
+"""The one tool loop that every role runs."""

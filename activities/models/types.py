@@ -1,0 +1,100 @@
+"""What the agent loop and every adapter agree on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel
+
+from loopwright.domain.models import Model, Usage
+
+
+class ToolSpec(BaseModel, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolCall(BaseModel, frozen=True):
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may not parse
+
+
+class Message(BaseModel, frozen=True):
+    """Words for the model, from the engine or a person."""
+
+    kind: Literal["message"] = "message"
+    text: str
+
+
+class ToolResult(BaseModel, frozen=True):
+    kind: Literal["result"] = "result"
+    call_id: str
+    text: str
+    is_error: bool = False
+
+
+Stop = Literal[
+    "done",  # the turn is whole; run its calls, if any
+    "paused",  # send the transcript again as it stands, adding nothing
+    "truncated",  # out of output; calls may be incomplete, so each is answered with an error
+    "discarded",  # paid for, but left out of the transcript
+    "refused",  # likewise, and `text` says why
+    "context_full",  # likewise, and the conversation has no room left
+]
+
+
+class Reply(BaseModel, frozen=True):
+    kind: Literal["reply"] = "reply"
+    stop: Stop
+    native: list[dict[str, Any]]  # the provider's own blocks or items, sent back unchanged
+    text: str
+    calls: list[ToolCall]
+    usage: Usage | None  # None when the server reported none
+    served_by: str
+
+
+Turn = Message | Reply | ToolResult
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Model
+    system: str
+    tools: Sequence[ToolSpec]
+    turns: Sequence[Turn]
+    max_output: int
+    cache_key: str
+
+
+class ProviderError(Exception):
+    """`maybe_billed` is true once the provider may have begun to answer."""
+
+    def __init__(self, message: str, *, maybe_billed: bool = False) -> None:
+        super().__init__(message)
+        self.maybe_billed = maybe_billed
+
+
+class Transient(ProviderError):
+    """The same request may work later."""
+
+    def __init__(self, message: str, *, maybe_billed: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message, maybe_billed=maybe_billed)
+        self.retry_after = retry_after
+
+
+class Unavailable(ProviderError):
+    """Only a person can help. The message says what to check."""
+
+
+class ContextFull(ProviderError):
+    """The request is too large for the model."""
+
+
+class Adapter(Protocol):
+    async def complete(self, request: Request) -> Reply:
+        """One streamed request, never retried here."""
+
+    async def look_up(self, model: Model) -> bool:
+        """Ask the models API, for free. False if it cannot tell; `Unavailable` if it says no."""

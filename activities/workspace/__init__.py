@@ -1,0 +1,1 @@
+"""Private copies of the work: git, the sandbox, checks and delivery."""

@@ -1,0 +1,1 @@
+"""Shared ground: the domain, settings and the store."""

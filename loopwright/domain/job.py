@@ -1,0 +1,162 @@
+"""What a person asks for: the fields of a job file, and the input of the workflows."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+
+from loopwright.domain.errors import BadInput, validated
+from loopwright.domain.models import TIERS, ModelName, Roster
+
+Kind = Literal["loop", "mission"]
+
+GOAL = "goal"
+MAX_JOB_BYTES = 1_000_000
+
+
+def _absolute(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError(f"`{path}` must be an absolute path when the job is sent straight to Temporal")
+    return path
+
+
+def _inside(path: str) -> str:
+    if path.startswith("/") or ".." in PurePosixPath(path).parts:
+        raise ValueError(f"`{path}` must be a path inside the repository")
+    return path
+
+
+def _address(address: str) -> str:
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 65536):
+        raise ValueError(f"`{address}` must be host:port, such as localhost:5432")
+    return address
+
+
+def _no_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+def _name(name: str) -> str:
+    if not all(letter.isalnum() or letter in "-_." for letter in name):
+        raise ValueError(f"`{name}` may hold only letters, digits, `-`, `_` and `.`")
+    return name
+
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=60), AfterValidator(_name)]
+Line = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8_000), AfterValidator(_no_nul)
+]
+AbsolutePath = Annotated[Line, AfterValidator(_absolute)]
+InnerPath = Annotated[Line, AfterValidator(_inside)]
+Amount = Annotated[float, Field(gt=0, le=1_000_000, allow_inf_nan=False, strict=True)]
+
+
+class Strict(BaseModel, extra="forbid", frozen=True):
+    pass
+
+
+class Criterion(Strict):
+    id: Name
+    text: Line = Field(description="The condition, worded so that it is plainly true or false.")
+    check: Line | None = Field(None, description="A shell command that exits 0 only if the condition holds.")
+    report: InnerPath | None = Field(None, description="A JUnit file that the check writes; not for pytest.")
+    human: bool = Field(False, description="Only a person can pass it; a check merely screens.")
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.id == GOAL:
+            raise ValueError(f"the id `{GOAL}` belongs to the criterion that every job has; choose another")
+        if self.report and not self.check:
+            raise ValueError("`report` needs a `check` that writes it")
+        return self
+
+
+class JobCriterion(Criterion):
+    """A criterion with the powers that only a person has."""
+
+    tolerate: Literal["baseline"] | list[str] = Field(
+        default_factory=list, description="Tests that failed at the baseline and may go on failing."
+    )
+
+
+class ModelChoices(Strict):
+    commander: ModelName | None = None
+    researcher: ModelName | None = None
+    verifier: ModelName | None = None
+    advisor: ModelName | None = None
+    maker: ModelName | None = Field(None, description="Sets deep, craft and routine at once.")
+    deep: ModelName | None = None
+    craft: ModelName | None = None
+    routine: ModelName | None = None
+
+    def roster(self) -> Roster:
+        chosen = self.model_dump(exclude_none=True, exclude={"maker"})
+        return (dict.fromkeys(TIERS, self.maker) if self.maker else {}) | chosen  # type: ignore[return-value]
+
+
+class Limits(Strict):
+    rounds: int = Field(3, ge=1, le=20, strict=True)
+    stall: int = Field(2, ge=1, le=20, strict=True)
+    usd: Amount = 10
+    minutes: Amount = 60
+
+
+class MissionLimits(Limits):
+    usd: Amount = 30
+    minutes: Amount = 480
+
+
+class Job(Strict):
+    goal: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200_000)]
+    repo: AbsolutePath | None = Field(None, description="A git repository or a plain folder.")
+    output: AbsolutePath | None = Field(None, description="Where `apply` writes when there is no repo.")
+    setup: Line | None = Field(None, description="Run once on the untouched baseline, with network.")
+    services: list[Annotated[Line, AfterValidator(_address)]] = Field(
+        default_factory=list, max_length=20, description="host:port that commands and checks may connect to."
+    )
+    env_file: AbsolutePath | None = Field(None, description="Given to commands, masked from models.")
+    path: list[AbsolutePath] = Field(
+        default_factory=list, max_length=200, description="The PATH of commands; by default the worker's."
+    )
+    protect: list[Line] | None = Field(
+        None, max_length=200, description="By default, existing tests and test-runner configuration."
+    )
+    criteria: list[JobCriterion] = Field(default_factory=list, max_length=50)
+    models: ModelChoices = ModelChoices()
+    limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        require_distinct("criterion", (criterion.id for criterion in self.criteria))
+        if self.repo and self.output:
+            raise ValueError("`output` is for jobs without a `repo`; remove one of them")
+        return self
+
+
+class MissionJob(Job):
+    limits: MissionLimits = MissionLimits()
+    unattended: bool = Field(False, description="Take the first choice at the research and execute gates.")
+
+
+JOB_TYPES: dict[Kind, type[Job]] = {"loop": Job, "mission": MissionJob}
+
+
+def require_distinct(what: str, ids: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise ValueError(f"the {what} id `{repeated[0]}` is used twice")
+
+
+def parse_job(kind: Kind, arguments: Sequence[object]) -> Job:
+    """Validate a workflow's arguments. The CLI calls this too, so both give the same message."""
+    if len(arguments) != 1 or not isinstance(arguments[0], dict):
+        got = "something else" if len(arguments) == 1 else f"{len(arguments)} arguments"
+        raise BadInput(f'The job is not valid: send one JSON object, such as {{"goal": "..."}}, not {got}.')
+    if len(json.dumps(arguments[0], ensure_ascii=False, default=str).encode(errors="replace")) > MAX_JOB_BYTES:
+        raise BadInput("The job is over 1 MB. Put long material in the repository and name it in the goal.")
+    return validated(JOB_TYPES[kind], arguments[0], "The job")

@@ -1,0 +1,53 @@
+"""How a model is named, and the roles that models fill."""
+
+from typing import Annotated, Literal, NamedTuple, get_args
+
+from pydantic import AfterValidator, BaseModel
+
+from loopwright.domain.errors import suggest
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Tier = Literal["deep", "craft", "routine"]
+Role = Literal["commander", "researcher", "verifier", "advisor", "deep", "craft", "routine"]
+
+TIERS: tuple[Tier, ...] = get_args(Tier)
+
+
+class Model(NamedTuple):
+    provider: str
+    name: str
+    effort: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Model":
+        """Read `provider:model[@effort]`. The model's own name may hold colons."""
+        provider, _, rest = text.partition(":")
+        name, at, effort = rest.rpartition("@") if "@" in rest else (rest, "", "")
+        if not provider or not name or len(text) > 200 or any(letter.isspace() for letter in text):
+            raise ValueError(
+                f"`{text[:200]}` is not a model: write provider:model[@effort], "
+                "such as anthropic:claude-opus-5-6@high"
+            )
+        if at and effort not in get_args(Effort):
+            raise ValueError(f"`{effort}` is not an effort ({suggest(effort, get_args(Effort))})")
+        return cls(provider, name, effort or None)
+
+    @property
+    def without_effort(self) -> str:
+        return f"{self.provider}:{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.without_effort}@{self.effort}" if self.effort else self.without_effort
+
+
+ModelName = Annotated[str, AfterValidator(lambda text: str(Model.parse(text)))]
+Roster = dict[Role, ModelName]
+
+
+class Usage(BaseModel, frozen=True):
+    """Tokens billed for one request. `input` counts cached tokens too, on every provider."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0

@@ -1,0 +1,109 @@
+"""The operator's settings: `settings.toml` in the data folder, overridden by the environment."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from dotenv import dotenv_values
+from platformdirs import user_data_path
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from loopwright.domain.errors import BadInput, explain
+from loopwright.domain.job import ModelChoices
+from loopwright.files import read_text
+
+
+class Section(BaseModel, extra="forbid", frozen=True):
+    pass
+
+
+class Provider(Section):
+    api: Literal["anthropic", "responses", "chat"]
+    base_url: str | None = None
+    api_key_env: str | None = None
+    context_window: PositiveInt | None = None
+    max_output_tokens: PositiveInt | None = None
+
+
+class Price(Section):
+    """US dollars per million tokens. Cached tokens cost the same as `input` unless priced apart."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+
+class Temporal(Section):
+    address: str | None = None
+    namespace: str = "default"
+    task_queue: str = "loopwright"
+    binary: Path | None = None
+    port: PositiveInt = 7233
+
+
+class Sandbox(Section):
+    backend: Literal["auto", "bubblewrap", "nono", "off"] = "auto"
+    readable: tuple[Path, ...] = ()
+    command_minutes: PositiveFloat = 20
+    memory_mb: PositiveInt = 8192
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="LOOPWRIGHT_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
+    )
+
+    home: Path
+    database_url: str | None = None
+    models: ModelChoices = ModelChoices()
+    providers: dict[str, Provider] = Field(default_factory=dict)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    temporal: Temporal = Temporal()
+    sandbox: Sandbox = Sandbox()
+
+    @classmethod
+    def load(cls, home: Path | None = None) -> "Settings":
+        home = home or data_folder()
+        file = home / "settings.toml"
+        try:
+            written = tomllib.loads(read_text(file)) if file.exists() else {}
+            return cls(**written | {"home": home}).model_copy(update={"home": home})
+        except (tomllib.TOMLDecodeError, SettingsError) as error:
+            raise BadInput(f"The settings in {file} or LOOPWRIGHT_* cannot be read: {error}") from None
+        except ValidationError as error:
+            problems = explain(error, cls)
+            raise BadInput(f"The settings in {file} or LOOPWRIGHT_* are not valid: {problems}") from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    def variables(self) -> dict[str, str]:
+        """The environment over the private `.env`, read afresh so that a new key needs no restart."""
+        private = dotenv_values(self.home / ".env", encoding="utf-8-sig", interpolate=False)
+        return {name: value for source in (private, os.environ) for name, value in source.items() if value}
+
+    def all_providers(self) -> dict[str, Provider]:
+        variables = self.variables()
+        return {
+            "anthropic": Provider(
+                api="anthropic", base_url=variables.get("ANTHROPIC_BASE_URL"), api_key_env="ANTHROPIC_API_KEY"
+            ),
+            "openai": Provider(
+                api="responses", base_url=variables.get("OPENAI_BASE_URL"), api_key_env="OPENAI_API_KEY"
+            ),
+        } | self.providers
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("LOOPWRIGHT_HOME") or user_data_path("loopwright")).expanduser().resolve()

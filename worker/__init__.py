@@ -1,0 +1,1 @@
+"""The process: clients, registration, and the embedded Temporal server."""

@@ -1,0 +1,1 @@
+"""Decisions. Deterministic, and aware of nothing but the domain."""
