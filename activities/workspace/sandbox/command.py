@@ -1,0 +1,32 @@
+"""What a caller asks of the sandbox, and what comes back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Command:
+    line: str  # Run by bash, or by sh where there is none, with nothing on stdin.
+    folder: Path  # The working directory: writable, and at the same path inside as outside.
+    seconds: float
+    path: Sequence[str] = ()  # PATH folders; empty means the worker's.
+    env: Mapping[str, str] = field(default_factory=dict)  # Added to a minimal environment.
+    readable: Sequence[Path] = ()  # Visible even inside a private folder.
+    writable: Sequence[Path] = ()
+    private: Sequence[Path] = ()  # Hidden, even where a toolchain holds them or lies inside them.
+    services: Sequence[str] = ()  # Each host:port that it may connect to.
+    network: bool = False  # The internet, through a proxy.
+    home: Path | None = None  # A HOME that outlasts the command; else it gets a throwaway one.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    exit_code: int  # 128 + N after signal N, as in a shell.
+    output: str  # stdout and stderr together; the middle of a long one is dropped.
+    timed_out: bool
+    seconds: float
+
+
+class NoSandbox(Exception):
+    """No backend works on this machine. The message says how to get one."""

@@ -1,0 +1,116 @@
+"""Finds what the programs on a PATH need to read, and no more: credentials often sit beside them."""
+
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from pathlib import Path
+
+from activities.workspace.sandbox.paths import real, within
+
+SYSTEM = {
+    "/": "usr bin sbin lib lib32 lib64 libx32 nix/store sys/devices/system/cpu",
+    # Named one by one, since a root worker could read /etc/shadow and /etc/ssl/private.
+    "/etc": """alternatives ld.so.* passwd group nsswitch.conf hosts services protocols localtime timezone
+        os-release debian_version mime.types locale.alias terminfo fonts python3* perl java* R
+        maven/m2.conf maven/logging php crypto-policies ssl/certs ssl/cert.pem ssl/openssl.cnf
+        ca-certificates pki/ca-trust pki/tls/certs pki/tls/cert.pem""",
+}
+MACOS = {
+    "/": "System/Library System/Cryptexes System/Volumes/Preboot/Cryptexes Applications/Xcode.app",
+    "/Library": "Apple Developer Frameworks Java",
+    "/var": "select db/timezone db/dyld db/xcode_select_link",
+}
+
+# A folder above `bin` counts as an installation only if it has one of these marks. It then shows
+# the usual parts, and those listed with the mark.
+USUAL_PARTS = "bin sbin lib lib64 libexec include share"
+MARKS = {
+    "pyvenv.cfg": "pyvenv.cfg",
+    "lib/python3*/os.py": "",
+    "conda-meta": "conda-meta ssl *-conda-*",
+    "include/node": "",
+    "lib/ruby": "",
+    "lib/jvm.cfg": "conf release jmods",
+    "bin/m2.conf": "boot conf/logging",
+    "pkg/tool": "pkg src go.env VERSION",
+    "libexec/*env": "shims versions version plugins *env.d",  # pyenv, rbenv, nodenv
+    "Cellar": "Cellar opt etc/openssl* etc/ca-certificates",
+}
+
+
+@cache
+def system() -> tuple[Path, ...]:
+    listed = SYSTEM | MACOS if sys.platform == "darwin" else SYSTEM
+    return tuple(path for folder, names in listed.items() for path in matching(Path(folder), names))
+
+
+def search_path() -> list[str]:
+    return os.environ.get("PATH", os.defpath).split(os.pathsep)
+
+
+def uv_pythons() -> list[Path]:
+    """uv looks for its interpreters under HOME, which a command does not share; it also looks on PATH."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    installed = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")
+    return sorted(installed.glob("*python*/bin"), reverse=True)
+
+
+def variables() -> dict[str, str]:
+    """What toolchains would otherwise work out from the real HOME, and the versions chosen by hand."""
+    defaults = {"RUSTUP_HOME": str(_rustup_home()), "PYTHONUSERBASE": str(Path.home() / ".local")}
+    chosen = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT", "CONDA_PREFIX")
+    return defaults | {name: os.environ[name] for name in chosen if name in os.environ}
+
+
+def needs(folder: Path) -> frozenset[Path]:
+    """What the programs in one PATH folder need. Remembered until something is installed there."""
+    return _needs(folder, folder.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _needs(folder: Path, _changed: int) -> frozenset[Path]:
+    programs = [path for path in matching(folder, "*") if path.is_file() and os.access(path, os.X_OK)]
+    holds_more_than_programs = real(folder) == real(Path.home()) or (folder / ".git").exists()
+    found = set(programs) if holds_more_than_programs else {folder}
+    prefixes = {folder.parent, real(folder).parent}
+    for program in programs:
+        if program.is_symlink() and not within(target := real(program), system()):
+            packages = [parent for parent in target.parents if parent.name == "node_modules"]
+            found.update([program, *packages])
+            prefixes.add(target.parent.parent)
+    for prefix in prefixes:
+        found.update(installation(prefix))
+    if (folder / "rustup").exists():
+        found.update(matching(_rustup_home(), "toolchains update-hashes settings.toml"))
+    return frozenset(found)
+
+
+def installation(prefix: Path) -> Iterator[Path]:
+    if real(prefix) in (real(Path.home()), real(Path.home() / ".local")):
+        yield from matching(prefix, "lib/python3*")  # Not `share`, where applications keep their data.
+    elif parts := [parts for mark, parts in MARKS.items() if matching(prefix, mark)]:
+        yield from matching(prefix, " ".join([USUAL_PARTS, *parts]))
+        yield from base_interpreter(prefix)
+
+
+def base_interpreter(venv: Path) -> list[Path]:
+    """The Python installation that a virtual environment borrows; nothing, for any other folder."""
+    python = venv / "bin/python"
+    prefix = real(python).parent.parent
+    if not (venv / "pyvenv.cfg").exists() or prefix == real(venv):
+        return []
+    is_python = matching(prefix, "lib*/python3*/os.py")
+    return [python, *installation(prefix)] if is_python else []
+
+
+def matching(folder: Path, patterns: str) -> list[Path]:
+    found = (path for pattern in patterns.split() for path in folder.glob(pattern))
+    try:
+        return [path for path in found if os.access(path, os.F_OK)]
+    except PermissionError:
+        return []
+
+
+def _rustup_home() -> Path:
+    return Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
