@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from loopwright.domain.models import Model, Usage
 
+Json = dict[str, Any]
+
 
 class ToolSpec(BaseModel, frozen=True):
     name: str

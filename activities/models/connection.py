@@ -1,0 +1,127 @@
+"""One provider's official client, used for plain JSON: its typed layer costs more than a turn does."""
+
+import asyncio
+import importlib
+import json
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import quote as escape
+
+import httpx2
+from pydantic_core import PydanticSerializationError, to_json
+
+from activities.models.endpoint import Endpoint
+from activities.models.failures import Failure, quote
+from activities.models.types import Json, ProviderError, Transient, Unavailable
+
+NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+LOOK_UP_SECONDS = 20
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self._vendor = "anthropic" if endpoint.api == "anthropic" else "openai"
+        self._opening = asyncio.Lock()
+        self._sdk: Any = None
+        self._client: Any = None
+        self._headers: dict[str, object] = {}
+
+    @asynccontextmanager
+    async def stream(self, path: str, body: Json) -> AsyncIterator[AsyncIterator[Json]]:
+        """The reply's events. Whatever goes wrong while they are read leaves as a `ProviderError`."""
+        client = await self._open()
+        try:
+            events = await client.post(
+                path,
+                content=_encode(body | {"stream": True}),
+                options={"headers": self._headers},
+                cast_to=object,
+                stream=True,
+                stream_cls=self._sdk.AsyncStream[object],
+            )
+            async with events:
+                if events.response.headers.get("content-type", "").startswith("text/html"):
+                    raise Unavailable(f"{self._who} answered with a web page. Check its base_url.")
+                try:
+                    yield events
+                except MALFORMED as error:
+                    raise self._broken(f"sent a reply that cannot be read ({type(error).__name__})") from None
+        except (self._sdk.APIError, httpx2.HTTPError) as error:
+            raise self._translate(error) from None  # the cause may quote the key
+
+    async def describe(self, path: str, model_name: str) -> Json | None:
+        """The models API's entry, or None where there is no such API or the key may not read it."""
+        client = await self._open()
+        options = {"headers": self._headers, "timeout": LOOK_UP_SECONDS}
+        try:
+            entry = await client.get(f"{path}/{escape(model_name, safe='')}", cast_to=object, options=options)
+        except self._sdk.APIStatusError as error:
+            failure = Failure.read(error.body, error.status_code)
+            if failure.denies_model or (failure.status == 401 and "scope" not in failure.message):
+                raise failure.as_error(self.endpoint) from None
+            return None
+        except self._sdk.APIError as error:
+            raise self._translate(error) from None
+        except ValueError:
+            return None
+        return entry if isinstance(entry, dict) and "id" in entry else None
+
+    def cut_short(self) -> Transient:
+        return self._broken("ended its reply early")
+
+    async def aclose(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+    @property
+    def _who(self) -> str:
+        return f"Provider `{self.endpoint.name}` at {self.endpoint.host}"
+
+    def _broken(self, how: str) -> Transient:
+        return Transient(f"{self._who} {how}.", maybe_billed=True)
+
+    def _translate(self, error: Any) -> ProviderError:
+        if isinstance(error, self._sdk.APIStatusError):
+            return Failure.read(error.body, error.status_code, error.response.headers).as_error(self.endpoint)
+        if not isinstance(error, self._sdk.APIConnectionError | httpx2.HTTPError):
+            return Failure.read(error.body).as_error(self.endpoint)
+        cause = error.__cause__ or error
+        reason = quote(str(cause) or type(cause).__name__, self.endpoint)
+        if isinstance(cause, NEVER_SENT):
+            return Transient(f"{self._who} cannot be reached ({reason}). Check the network and its base_url.")
+        return self._broken(f"stopped answering ({reason})")
+
+    async def _open(self) -> Any:
+        async with self._opening:
+            if self._client is None:
+                await asyncio.to_thread(self._build)  # the import alone takes a second
+        return self._client
+
+    def _build(self) -> None:
+        self._sdk = sdk = importlib.import_module(self._vendor)
+        key = self.endpoint.key
+        self._headers = dict.fromkeys(self._foreign_headers(), sdk.omit)
+        self._headers["Authorization"] = f"Bearer {key}" if key else sdk.omit
+        client_type = sdk.AsyncAnthropic if self._vendor == "anthropic" else sdk.AsyncOpenAI
+        # Given no key at all, either SDK would look for one in the environment or in a profile.
+        self._client = client_type(api_key=key or "unused", base_url=self.endpoint.url, max_retries=0)
+
+    def _foreign_headers(self) -> list[str]:
+        """What the SDK takes from the environment for its own vendor, and no other provider may see."""
+        prefix = self._vendor.upper()
+        if (self.endpoint.name, self.endpoint.key_variable) == (self._vendor, f"{prefix}_API_KEY"):
+            return []
+        lines = os.environ.get(f"{prefix}_CUSTOM_HEADERS", "").split("\n")
+        custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+        return ["OpenAI-Organization", "OpenAI-Project", *custom]
+
+
+def _encode(body: Json) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:  # a lone surrogate, as in a file name that is not UTF-8
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")

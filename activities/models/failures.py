@@ -1,0 +1,120 @@
+"""What a provider's error means: wait, start a shorter conversation, or ask a person."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from activities.models.endpoint import Endpoint
+from activities.models.types import ContextFull, ProviderError, Transient, Unavailable
+
+MAX_QUOTED = 500
+SHORTEST_REAL_KEY = 8  # masking a placeholder such as "x" would garble the message
+
+# These arrive as 429 or 400, yet no wait cures them.
+OUT_OF_MONEY = re.compile(r"insufficient_quota|credit.balance|(spend|usage|hard).limit|billing_error")
+# Compatible servers have no common code for this, only similar words.
+TOO_LONG = re.compile(r"(prompt|input) is too long|context.(length|window|size|limit)|maximum prompt length")
+# An error inside a stream has no status of its own. One that is not listed here is the server's fault.
+STATUS_BY_CODE = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "data_residency_mismatch": 403,
+    "not_found_error": 404,
+    "model_not_found": 404,
+    "rate_limit_exceeded": 429,
+    "rate_limit_error": 429,
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A provider's error, whichever wire format carried it."""
+
+    message: str
+    codes: tuple[str, ...]
+    status: int
+    in_stream: bool
+    headers: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def read(cls, body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> "Failure":
+        error = body.get("error") or body if isinstance(body, dict) else body
+        if not isinstance(error, dict):
+            error = {"message": error}
+        details = error.get("details")
+        named = (
+            isinstance(details, dict) and details.get("error_code"),
+            error.get("code"),
+            error.get("type"),
+        )
+        codes = tuple(str(code) for code in named if code)
+        message = str(error.get("message") or error.get("detail") or "no reason given")
+        in_stream = status == 200
+        if in_stream:
+            status = next((STATUS_BY_CODE[code] for code in codes if code in STATUS_BY_CODE), 500)
+        return cls(message, codes, status, in_stream, headers or {})
+
+    @property
+    def denies_model(self) -> bool:
+        """A bare 404 may only mean that the server lacks the path."""
+        return "model_not_found" in self.codes or (self.status == 404 and self.message.startswith("model:"))
+
+    def as_error(self, endpoint: Endpoint) -> ProviderError:
+        label = "an error" if self.in_stream else f"HTTP {self.status}"
+        said = f"Provider `{endpoint.name}` answered with {label}: {quote(self.message, endpoint)}."
+        # A rate limit's prose may mention any limit, so only its codes count.
+        clues = " ".join(self.codes if self.status == 429 else (*self.codes, self.message)).lower()
+        if self.status == 402 or OUT_OF_MONEY.search(clues):
+            advice = "Check the account's plan, credit and spend limit."
+        elif self.status == 413 or TOO_LONG.search(clues):
+            return ContextFull(said)
+        elif self._may_pass():
+            return Transient(said, maybe_billed=self.in_stream, retry_after=self._retry_after())
+        else:
+            advice = self._advice(endpoint)
+        return Unavailable(f"{said} {advice}", maybe_billed=self.in_stream)
+
+    def _may_pass(self) -> bool:
+        by_status = self.status in (408, 409, 429) or self.status >= 500
+        return {"true": True, "false": False}.get(self.headers.get("x-should-retry", ""), by_status)
+
+    def _retry_after(self) -> float | None:
+        for header, to_seconds in (
+            ("retry-after-ms", lambda text: float(text) / 1000),
+            ("retry-after", float),
+            ("retry-after", lambda text: parsedate_to_datetime(text).timestamp() - time.time()),
+        ):
+            with suppress(KeyError, ValueError):
+                if 0 < (seconds := to_seconds(self.headers[header])) < math.inf:
+                    return float(seconds)
+        return None
+
+    def _advice(self, endpoint: Endpoint) -> str:
+        match self.status:
+            case 401 if endpoint.key_variable:
+                return f"Check the key in {endpoint.key_variable}."
+            case 401:
+                return f"It wants a key: set api_key_env under [providers.{endpoint.name}]."
+            case 403:
+                return "Check that the key and your administrator's policy allow this model."
+            case 404:
+                return (
+                    f"Check the model's name, that the account's plan has it, and the URL of {endpoint.host}."
+                )
+            case status if status >= 500:
+                return "Check the provider's status."
+            case _:
+                return "Check that the model takes this effort and tools, and that account policy allows it."
+
+
+def quote(text: str, endpoint: Endpoint) -> str:
+    """Someone else's words, cut short, and without the key that some servers echo."""
+    if endpoint.key and len(endpoint.key) >= SHORTEST_REAL_KEY:
+        text = text.replace(endpoint.key, "[key]")
+    return " ".join(text.split())[:MAX_QUOTED].rstrip(".")

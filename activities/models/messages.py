@@ -1,0 +1,164 @@
+"""Anthropic's Messages API."""
+
+import json
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+
+from activities.models.connection import Connection
+from activities.models.replay import never_blank, parse_arguments, without_trailing
+from activities.models.types import Json, Reply, Request, Stop, ToolCall, Turn, Unavailable
+from loopwright.domain.models import Model, Usage
+
+CACHED = {"type": "ephemeral"}
+THINKING = ("thinking", "redacted_thinking")
+STOPS: dict[str, Stop] = {
+    "end_turn": "done",
+    "tool_use": "done",
+    "stop_sequence": "done",
+    "pause_turn": "paused",
+    "max_tokens": "truncated",
+    "refusal": "refused",
+    "model_context_window_exceeded": "context_full",
+    "schema_enforcement_failed": "discarded",
+}
+STREAMED_FIELDS = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+    "input_json_delta": "partial_json",
+}
+
+
+class Messages:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def complete(self, request: Request) -> Reply:
+        async with self._connection.stream("/v1/messages", _body(request)) as events:
+            message = await _assemble(events)
+            if not message.get("stop_reason"):
+                raise self._connection.cut_short()
+            return _reply(message, request.model)
+
+    async def look_up(self, model: Model) -> bool:
+        entry = await self._connection.describe("/v1/models", model.name)
+        if entry is None:
+            return False
+        if entry.get("lifecycle") == "retired":
+            raise Unavailable(f"{model.without_effort} is retired. Choose another model.")
+        if model.effort is None:
+            return True
+        efforts = (entry.get("capabilities") or {}).get("effort")
+        if not efforts:
+            return False
+        offered = [name for name, level in efforts.items() if isinstance(level, dict) and level["supported"]]
+        if model.effort not in offered:
+            fix = f"Use one of: {', '.join(offered)}" if offered else f"Leave out @{model.effort}"
+            raise Unavailable(f"{model.without_effort} does not take the effort `{model.effort}`. {fix}.")
+        return True
+
+
+def _body(request: Request) -> Json:
+    body: Json = {
+        "model": request.model.name,
+        "max_tokens": request.max_output,
+        "messages": _messages(request.turns),
+        "cache_control": CACHED,
+    }
+    if request.system.strip():
+        # A breakpoint of its own lets conversations in the same role share the tools and the system prompt.
+        body["system"] = [{"type": "text", "text": request.system, "cache_control": CACHED}]
+    if request.tools:
+        body["tools"] = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
+    if request.model.effort:
+        body["output_config"] = {"effort": request.model.effort}
+    return body
+
+
+def _messages(turns: Sequence[Turn]) -> list[Json]:
+    messages: list[Json] = []
+    for turn in turns:
+        role, blocks = "assistant" if turn.kind == "reply" else "user", _blocks(turn)
+        if messages and messages[-1]["role"] == role:
+            messages[-1]["content"].extend(blocks)
+        elif blocks:
+            messages.append({"role": role, "content": list(blocks)})
+    return messages
+
+
+def _blocks(turn: Turn) -> list[Json]:
+    if turn.kind == "reply":
+        return turn.native
+    text = never_blank(turn.text)
+    if turn.kind == "message":
+        return [{"type": "text", "text": text}]
+    return [{"type": "tool_result", "tool_use_id": turn.call_id, "content": text, "is_error": turn.is_error}]
+
+
+async def _assemble(events: AsyncIterator[Json]) -> Json:
+    """The whole message, with each call's input still as text in `partial_json`."""
+    message: Json = {}
+    counts: Json = {}
+    blocks: dict[int, Json] = {}
+    pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+    async for event in events:
+        match event["type"]:
+            case "content_block_delta" if name := STREAMED_FIELDS.get(event["delta"]["type"]):
+                pieces[event["index"], name].append(event["delta"][name])
+            case "content_block_start":
+                blocks[event["index"]] = event["content_block"]
+            case "message_start":
+                message = event["message"]
+                counts = message.get("usage") or {}
+            case "message_delta":
+                message |= event["delta"]
+                counts |= {name: count for name, count in (event.get("usage") or {}).items() if count}
+    for (index, name), parts in pieces.items():
+        blocks[index][name] = (blocks[index].get(name) or "") + "".join(parts)
+    return message | {"content": list(blocks.values()), "usage": counts}
+
+
+def _reply(message: Json, model: Model) -> Reply:
+    blocks, calls = message["content"], []
+    for block in blocks:
+        if "input" in block:
+            arguments = block.pop("partial_json", "") or json.dumps(block["input"])
+            block["input"] = parse_arguments(arguments) or {}
+            if block["type"] == "tool_use":
+                calls.append(ToolCall(id=block["id"], name=block["name"], arguments=arguments))
+    stop = STOPS.get(message["stop_reason"], "discarded")
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    return Reply(
+        stop="done" if stop == "paused" and calls else stop,  # calls cannot go back unanswered
+        native=without_trailing(THINKING, [block for block in blocks if _is_whole(block)]),
+        text=_refusal(message.get("stop_details") or {}) if stop == "refused" else text,
+        calls=calls,
+        usage=_usage(message["usage"]),
+        served_by=message.get("model") or model.name,
+    )
+
+
+def _is_whole(block: Json) -> bool:
+    if block["type"] == "thinking":
+        return bool(block.get("signature"))
+    return block["type"] != "text" or bool(block["text"].strip())
+
+
+def _refusal(details: Json) -> str:
+    reason = details.get("explanation") or "The model declined to answer."
+    return f"{reason} (category: {details['category']})" if details.get("category") else reason
+
+
+def _usage(counts: Json) -> Usage | None:
+    if not counts:
+        return None
+    read, written = counts.get("cache_read_input_tokens") or 0, counts.get("cache_creation_input_tokens") or 0
+    return Usage(
+        input=(counts.get("input_tokens") or 0) + read + written,
+        cache_read=read,
+        cache_write=written,
+        output=counts.get("output_tokens") or 0,
+    )

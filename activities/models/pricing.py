@@ -1,0 +1,73 @@
+"""What tokens cost: the operator's price, else the one that genai-prices lists."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import genai_prices
+from genai_prices.types import ClauseEquals, ModelInfo, ModelPrice
+
+from activities.models.types import Unavailable
+from loopwright.domain.models import Model, Usage
+from loopwright.settings import Price, Provider, Settings
+
+SAMPLE_TOKENS = 1000  # below every long-context tier
+
+
+@dataclass(frozen=True)
+class Tariff:
+    listing: ModelInfo
+
+    @classmethod
+    def find(cls, settings: Settings, provider: Provider, model: Model) -> "Tariff":
+        if price := settings.prices.get(model.without_effort):
+            return cls(ModelInfo(model.name, ClauseEquals(model.name), prices=_as_listed(price)))
+        for listing in listings(provider, model):
+            if listing.get_prices(datetime.now(UTC)).input_mtok:  # some are listed with no price
+                return cls(listing)
+        raise Unavailable(
+            f'The price of {model.without_effort} is not known. Check the name, or add [prices."'
+            f'{model.without_effort}"] to {settings.home / "settings.toml"}, with `input` and `output` '
+            "in USD per million tokens (0 for a model that costs nothing)."
+        )
+
+    def cost(self, usage: Usage) -> float:
+        return float(self._exact(usage))
+
+    def worst_case(self, input_tokens: int, max_output: int) -> float:
+        plain = Usage(input=input_tokens, output=max_output)
+        cached = (plain.model_copy(update={kind: input_tokens}) for kind in ("cache_write", "cache_read"))
+        return max(self.cost(usage) for usage in (plain, *cached))
+
+    def rates(self) -> tuple[float, float]:
+        scale = 1_000_000 // SAMPLE_TOKENS
+        samples = Usage(input=SAMPLE_TOKENS), Usage(output=SAMPLE_TOKENS)
+        per_input, per_output = (float(self._exact(sample) * scale) for sample in samples)
+        return per_input, per_output
+
+    def _exact(self, usage: Usage) -> Decimal:
+        tokens = genai_prices.Usage(
+            # A server whose counts do not add up must not make a paid reply unpriceable.
+            input_tokens=max(usage.input, usage.cache_read + usage.cache_write),
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+            output_tokens=usage.output,
+        )
+        return self.listing.get_prices(datetime.now(UTC)).calc_price(tokens)["total_price"]
+
+
+def listings(provider: Provider, model: Model) -> Iterator[ModelInfo]:
+    """Found by the provider's address or name. A model's name alone does not say who charges for it."""
+    nothing = genai_prices.Usage()
+    if provider.base_url:
+        with suppress(LookupError):
+            yield genai_prices.calc_price(nothing, model.name, provider_api_url=provider.base_url).model
+    with suppress(LookupError):
+        yield genai_prices.calc_price(nothing, model.name, provider_id=model.provider).model
+
+
+def _as_listed(price: Price) -> ModelPrice:
+    rates = price.model_dump(exclude_none=True)
+    return ModelPrice(**{f"{kind}_mtok": Decimal(str(rate)) for kind, rate in rates.items()})

@@ -1,0 +1,32 @@
+"""Keeping a transcript acceptable to the provider, however a reply ended."""
+
+from collections.abc import Container
+
+from pydantic_core import from_json
+
+from activities.models.types import Json
+
+
+def never_blank(text: str) -> str:
+    return text if text and not text.isspace() else "(empty)"
+
+
+def parse_arguments(arguments: str) -> Json | None:
+    try:
+        parsed = from_json(arguments, allow_inf_nan=False)
+    except ValueError:
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
+def replayable_arguments(arguments: str) -> str:
+    """Many servers parse past calls for their chat template, and would reject half-written JSON forever."""
+    return "{}" if parse_arguments(arguments) is None else arguments
+
+
+def without_trailing(kinds: Container[str], items: list[Json]) -> list[Json]:
+    """Reasoning that led to nothing is rejected when it is sent back."""
+    end = len(items)
+    while end and items[end - 1]["type"] in kinds:
+        end -= 1
+    return items[:end]

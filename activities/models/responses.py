@@ -1,0 +1,96 @@
+"""OpenAI's Responses API, with nothing stored on the provider's side."""
+
+from activities.models.failures import Failure
+from activities.models.openai_family import FILTERED, OpenAIFamily, cached_but_not_stored, read_usage
+from activities.models.replay import never_blank, replayable_arguments, without_trailing
+from activities.models.types import Json, Reply, Request, Stop, ToolCall, Turn
+from loopwright.domain.models import Model
+
+POLICY_CODES = (
+    "misalignment_policy_violation",
+    "bio_policy",
+    "invalid_prompt",
+    "image_content_policy_violation",
+)
+
+
+class Responses(OpenAIFamily):
+    async def complete(self, request: Request) -> Reply:
+        items: list[Json] = []
+        response: Json | None = None
+        async with self._connection.stream("/responses", _body(request)) as events:
+            async for event in events:
+                match event.get("type"):
+                    case "response.output_item.done":  # only here is the encrypted reasoning whole
+                        items.append(event["item"])
+                    case "response.completed" | "response.incomplete" | "response.failed":
+                        response = event["response"]
+                    case "error":
+                        raise Failure.read(event).as_error(self._connection.endpoint)
+            if response is None:
+                raise self._connection.cut_short()
+            error = response.get("error") or {}
+            if response.get("status") == "failed" and error.get("code") not in POLICY_CODES:
+                raise Failure.read(error).as_error(self._connection.endpoint)
+            return _reply(response, items or response.get("output") or [], request.model)
+
+
+def _body(request: Request) -> Json:
+    body = cached_but_not_stored(request) | {
+        "model": request.model.name,
+        "max_output_tokens": request.max_output,
+        "input": [item for turn in request.turns for item in _items(turn)],
+    }
+    if request.system:
+        body["instructions"] = request.system
+    if request.tools:
+        # Left unsaid, `strict` is on, and every optional parameter becomes required.
+        body["tools"] = [{"type": "function", "strict": False, **dict(tool)} for tool in request.tools]
+    if request.model.effort:
+        body["reasoning"] = {"effort": request.model.effort}
+    return body
+
+
+def _items(turn: Turn) -> list[Json]:
+    if turn.kind == "reply":
+        return turn.native
+    if turn.kind == "message":
+        return [{"role": "user", "content": never_blank(turn.text)}]
+    return [{"type": "function_call_output", "call_id": turn.call_id, "output": never_blank(turn.text)}]
+
+
+def _reply(response: Json, items: list[Json], model: Model) -> Reply:
+    calls = []
+    for item in items:
+        if item["type"] == "function_call":
+            arguments = item.get("arguments") or "{}"
+            calls.append(ToolCall(id=item["call_id"], name=item["name"], arguments=arguments))
+            item["arguments"] = replayable_arguments(arguments)
+    parts = [part for item in items if item["type"] == "message" for part in item.get("content") or ()]
+    stop, text = _outcome(response, parts)
+    return Reply(
+        stop=stop,
+        native=without_trailing(("reasoning",), [item for item in items if _is_whole(item)]),
+        text=text,
+        calls=calls,
+        usage=read_usage(response.get("usage"), "input_tokens", "output_tokens"),
+        served_by=response.get("model") or model.name,
+    )
+
+
+def _outcome(response: Json, parts: list[Json]) -> tuple[Stop, str]:
+    if error := response.get("error"):
+        return "refused", f"{error.get('message')} ({error.get('code')})"
+    if refusals := [part["refusal"] for part in parts if part["type"] == "refusal"]:
+        return "refused", "".join(refusals)
+    if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
+        return "refused", FILTERED
+    text = "".join(part["text"] for part in parts if part["type"] == "output_text")
+    return "truncated" if response.get("status") == "incomplete" else "done", text
+
+
+def _is_whole(item: Json) -> bool:
+    """An item with nothing but an id would be looked for in the provider's store, where it is not."""
+    return item["type"] not in ("reasoning", "message") or bool(
+        item.get("encrypted_content") or item.get("content")
+    )

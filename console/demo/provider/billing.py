@@ -1,0 +1,51 @@
+"""The provider's own bill, kept apart from the engine's so that each can check the other."""
+
+from contextlib import suppress
+from itertools import accumulate
+from threading import Lock
+
+import genai_prices
+
+from console.demo.provider.rules import Prompt
+from console.demo.provider.script import Say
+from console.demo.provider.seen import Block
+from console.demo.provider.wire import THOUGHT
+from loopwright.domain.models import Usage
+
+SHORTEST_CACHED = {"anthropic": 512, "responses": 1024, "chat": 1024}
+
+
+class Meter:
+    def __init__(self) -> None:
+        self.usd = 0.0
+        self._cached: set[tuple[object, str]] = set()
+        self._lock = Lock()
+
+    def charge(self, prompt: Prompt, say: Say) -> Usage:
+        seen = prompt.seen
+        lengths = list(accumulate(block.tokens for block in seen.blocks))
+        output = Block("text", THOUGHT + say.text + "".join(call.text for call in say.calls)).tokens
+        output = min(output, prompt.setup.max_output or output)
+        with self._lock:
+            read, written = self._use_cache(prompt, lengths)
+            tokens = genai_prices.Usage(
+                input_tokens=lengths[-1],
+                cache_read_tokens=read,
+                cache_write_tokens=written,
+                output_tokens=output,
+            )
+            vendor = "anthropic" if seen.api == "anthropic" else "openai"
+            with suppress(LookupError):
+                self.usd += float(genai_prices.calc_price(tokens, seen.model, provider_id=vendor).total_price)
+        return Usage(input=lengths[-1], cache_read=read, cache_write=written, output=output)
+
+    def _use_cache(self, prompt: Prompt, lengths: list[int]) -> tuple[int, int]:
+        """Read the longest prefix that is cached and write the rest. Nothing expires."""
+        seen, shortest = prompt.seen, SHORTEST_CACHED[prompt.seen.api]
+        if prompt.setup.cache_scope is None or lengths[-1] < shortest:
+            return 0, 0
+        scope = (seen.api, seen.model, seen.effort, prompt.setup.cache_scope)
+        longest_first = zip(reversed(prompt.prefixes), reversed(lengths), strict=True)
+        read = next((length for prefix, length in longest_first if (scope, prefix) in self._cached), 0)
+        self._cached.update((scope, prompt.prefixes[end]) for end in (0, -1) if lengths[end] >= shortest)
+        return read, lengths[-1] - read

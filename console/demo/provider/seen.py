@@ -1,0 +1,74 @@
+"""A request as a script sees it, the same on every wire format."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from itertools import pairwise
+from typing import Any, Literal
+
+Json = dict[str, Any]
+Api = Literal["anthropic", "responses", "chat"]
+Kind = Literal["setup", "message", "result", "thinking", "text", "call"]
+
+BYTES_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Kind
+    text: str
+    id: str = ""  # a call's id, or the seal on thinking
+
+    @property
+    def from_model(self) -> bool:
+        return self.kind in ("thinking", "text", "call")
+
+    @cached_property
+    def tokens(self) -> int:
+        return len(self.text.encode()) // BYTES_PER_TOKEN + 1
+
+    @cached_property
+    def digest(self) -> bytes:
+        return sha256(f"{self.kind}\0{self.id}\0{self.text}".encode()).digest()
+
+
+@dataclass(frozen=True)
+class Seen:
+    api: Api
+    model: str
+    effort: str | None
+    system: str = field(repr=False)
+    tools: dict[str, Json] = field(repr=False)
+    digest: str
+    blocks: list[Block] = field(repr=False)
+    body: Json = field(repr=False)
+    headers: dict[str, str] = field(repr=False)
+
+    @property
+    def messages(self) -> list[str]:
+        return [block.text for block in self.blocks if block.kind == "message"]
+
+    @property
+    def results(self) -> list[str]:
+        return [block.text for block in self.blocks if block.kind == "result"]
+
+    @property
+    def turn(self) -> int:
+        return _count_turns(self.blocks)
+
+    @property
+    def turn_since_message(self) -> int:
+        last = max(index for index, block in enumerate(self.blocks) if block.kind == "message")
+        return _count_turns(self.blocks[last:])
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks)
+
+
+def _count_turns(blocks: list[Block]) -> int:
+    """Thinking opens a turn too, since nothing else parts a paused turn from the next."""
+    return sum(
+        block.from_model and (not before.from_model or block.kind == "thinking")
+        for before, block in pairwise(blocks)
+    )

@@ -1,0 +1,86 @@
+"""What the server needs from each wire format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from console.demo.provider.script import Call, Fault, Say
+from console.demo.provider.seen import Api, Block, Json
+from loopwright.domain.models import Usage
+
+THOUGHT = "Following the script."
+
+
+class Violation(Exception):
+    """A request that the real service would reject."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise Violation(message)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A request's fields, apart from its transcript."""
+
+    system: str
+    tools: list[Json]  # each with `name` and `parameters`
+    effort: str | None
+    max_output: int | None
+    cache_scope: str | None  # None when nothing is cached
+
+
+@dataclass(frozen=True)
+class Answer:
+    say: Say
+    model: str
+    id: str
+    seal: str
+    usage: Usage
+
+    def calls(self) -> Iterator[tuple[str, Call]]:
+        return ((f"call_{self.id}_{index}", call) for index, call in enumerate(self.say.calls))
+
+
+class Wire(Protocol):
+    API: Api
+    TRANSCRIPT: str  # the field that holds it
+
+    def __hash__(self) -> int: ...
+    def setup(self, body: Json) -> Setup: ...
+    def blocks(self, item: Json) -> list[Block]: ...
+    def events(self, answer: Answer) -> Iterator[Json]: ...
+    def error(self, fault: Fault) -> Json: ...
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    return content if isinstance(content, str) else "".join(part["text"] for part in content or ())
+
+
+def halves(text: str) -> tuple[str, str]:
+    """Everything streams in two pieces, so a client that keeps only one is caught."""
+    return text[: len(text) // 2], text[len(text) // 2 :]
+
+
+def openai_error(fault: Fault) -> Json:
+    codes = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
+    kind = {429: fault.code or "requests"}.get(fault.http_status, "invalid_request_error")
+    return {
+        "error": {
+            "type": "server_error" if fault.http_status >= 500 else kind,
+            "code": fault.code or codes.get(fault.http_status),
+            "message": fault.message,
+        }
+    }
+
+
+def openai_usage(answer: Answer, input_name: str, output_name: str) -> Json | None:
+    usage = answer.usage
+    counts = {
+        input_name: usage.input,
+        f"{input_name}_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
+        output_name: usage.output,
+        "total_tokens": usage.input + usage.output,
+    }
+    return counts if answer.say.report_usage else None
