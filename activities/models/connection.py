@@ -1,4 +1,4 @@
-"""One provider's official client, used for plain JSON: its typed layer costs more than a turn does."""
+"""One provider's official client, used for plain JSON, so that no event is built into a typed model."""
 
 import asyncio
 import importlib
@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from threading import Lock
 from typing import Any
 from urllib.parse import quote as escape
 
@@ -19,6 +20,7 @@ from activities.models.types import Json, ProviderError, Transient, Unavailable
 NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 LOOK_UP_SECONDS = 20
+IMPORTING = Lock()  # the SDKs share modules, which two threads at once could see half made
 
 
 class Connection:
@@ -102,10 +104,11 @@ class Connection:
         return self._client
 
     def _build(self) -> None:
-        self._sdk = sdk = importlib.import_module(self._vendor)
+        with IMPORTING:
+            self._sdk = sdk = importlib.import_module(self._vendor)
         key = self.endpoint.key
-        self._headers = dict.fromkeys(self._foreign_headers(), sdk.omit)
-        self._headers["Authorization"] = f"Bearer {key}" if key else sdk.omit
+        withheld = dict.fromkeys(self._foreign_headers(), sdk.omit)
+        self._headers = withheld | {"Authorization": f"Bearer {key}" if key else sdk.omit}
         client_type = sdk.AsyncAnthropic if self._vendor == "anthropic" else sdk.AsyncOpenAI
         # Given no key at all, either SDK would look for one in the environment or in a profile.
         self._client = client_type(api_key=key or "unused", base_url=self.endpoint.url, max_retries=0)

@@ -1,0 +1,116 @@
+import asyncio
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+
+from activities.models.types import ContextFull, ProviderError, Transient, Unavailable
+from console.demo.provider import Fault, Say
+from tests.models.conftest import only
+
+
+async def failure(talk, fault):
+    """The error, after checking that the SDK did not retry on its own."""
+    before = len(talk.provider.requests)
+    with pytest.raises(ProviderError) as caught:
+        await talk.hear(fault)
+    assert len(talk.provider.requests) == before + 1
+    return caught.value
+
+
+async def test_an_outage_is_transient_and_free(talk):
+    for status in (408, 409, 429, 500, 503, 529):
+        error = await failure(talk, Fault.status(status))
+        assert (type(error), error.maybe_billed, error.retry_after) == (Transient, False, None), status
+
+
+async def test_the_providers_advice_on_retrying_is_passed_on(talk):
+    in_a_minute = formatdate(time.time() + 60, usegmt=True)
+    for header, seconds in (
+        (300, 300),
+        (in_a_minute, pytest.approx(60, abs=20)),
+        ("soon", None),
+        ("inf", None),
+    ):
+        assert (await failure(talk, Fault.status(429, retry_after=header))).retry_after == seconds
+    assert type(await failure(talk, Fault("status", 500, headers={"x-should-retry": "false"}))) is Unavailable
+    assert type(await failure(talk, Fault("status", 400, headers={"x-should-retry": "true"}))) is Transient
+
+
+async def test_what_only_a_person_can_fix_says_what_to_check(talk):
+    for fault, advice in (
+        (Fault.status(400), "effort"),
+        (Fault.status(401), "key"),
+        (Fault.status(402), "plan"),
+        (Fault.status(403), "administrator's policy"),
+        (Fault.status(404), "model's name"),
+        (Fault.status(422), "effort"),
+        (Fault.quota(), "spend limit"),
+        (Fault("status", 400, "Your credit balance is too low."), "spend limit"),
+    ):
+        error = await failure(talk, fault)
+        assert (type(error), error.maybe_billed) == (Unavailable, False), fault
+        assert advice in str(error)
+
+
+async def test_a_rate_limit_is_not_mistaken_for_another_limit(talk):
+    fault = Fault("status", 429, "Slow down, or raise your usage limit or use less of the context window.")
+    assert type(await failure(talk, fault)) is Transient
+
+
+async def test_an_overflow_is_recognised(talk):
+    wordy = Fault("status", 400, "This model's maximum context length is 4096 tokens.")
+    for fault in (Fault.context_overflow(), Fault.status(413), wordy):
+        assert type(await failure(talk, fault)) is ContextFull
+
+
+async def test_a_broken_stream_is_transient_and_may_have_been_billed(talk):
+    unreadable = Fault.events({"type": "content_block_start", "choices": [7]})
+    for fault in (Fault.cut(), Fault.hang_up(), Fault.mid_stream(), Fault.events(), unreadable):
+        error = await failure(talk, fault)
+        assert (type(error), error.maybe_billed) == (Transient, True), fault
+    assert (await talk.hear(Say("Back."))).text == "Back."
+
+
+async def test_an_error_inside_a_stream_is_judged_by_its_type(talk):
+    error = await failure(talk, Fault.mid_stream(like_status=401))
+    assert (type(error), error.maybe_billed) == (Unavailable, True)
+
+
+@only("responses")
+async def test_failed_responses_and_flat_error_events_are_errors(talk):
+    flat = {"type": "error", "message": "No."}
+    for said, expected in (
+        (Say(stop="server_error"), Transient),
+        (Say(stop="rate_limit_exceeded"), Transient),
+        (Say(stop="context_length_exceeded"), ContextFull),
+        (Fault.events(flat | {"code": "server_error"}), Transient),
+        (Fault.events(flat | {"code": "insufficient_quota"}), Unavailable),
+    ):
+        assert type(await failure(talk, said)) is expected, said
+
+
+async def test_a_web_page_is_not_retried(talk):
+    error = await failure(talk, Fault("status", 200, headers={"content-type": "text/html"}))
+    assert type(error) is Unavailable
+    assert "base_url" in str(error)
+
+
+async def test_a_server_that_is_down_cost_nothing(talk):
+    talk.provider.__exit__()
+    with pytest.raises(Transient, match="cannot be reached") as caught:
+        await talk.send()
+    assert not caught.value.maybe_billed
+
+
+async def test_a_request_can_be_cancelled(talk):
+    arrived, release = threading.Event(), threading.Event()
+    talk.provider.script = lambda seen: (arrived.set(), release.wait(), Say("Late."))[-1]
+    request = asyncio.create_task(talk.send())
+    await asyncio.to_thread(arrived.wait)
+    request.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await request
+    release.set()
+    assert (await talk.hear(Say("Next."))).text == "Next."
