@@ -5,14 +5,15 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from activities.workspace.sandbox import toolchains
-from activities.workspace.sandbox.backends import BACKENDS
+from activities.workspace.sandbox import registries, toolchains
+from activities.workspace.sandbox.backends import BACKENDS, Backend, Doors
 from activities.workspace.sandbox.command import Command, NoSandbox, Outcome
+from activities.workspace.sandbox.network import Address, Forbidden, Rules
 from activities.workspace.sandbox.paths import real, remove
 from activities.workspace.sandbox.process import supervise
 from activities.workspace.sandbox.view import View
@@ -38,10 +39,13 @@ class Sandbox:
 
     async def run(self, command: Command) -> Outcome:
         """Nothing that the command starts outlives this call, even if it is cancelled."""
-        return await self._run(command, await self.backend())
+        return await self._run(command, BACKENDS[await self.backend()])
 
     async def unreachable(self, services: Sequence[str]) -> list[str]:
-        return []
+        """A sentence for each service that is forbidden or down."""
+        backend = BACKENDS[await self.backend()]
+        _, problems = await self._admit(services, backend, must_answer=True)
+        return problems
 
     async def _choose(self) -> str:
         wanted = self._settings.sandbox.backend
@@ -49,34 +53,71 @@ class Sandbox:
         failures = []
         for backend in automatic if wanted == "auto" else [wanted]:
             async with _scratch() as folder:
-                trial = await self._run(Command("true", folder, seconds=30), backend)
+                trial = await self._run(Command("true", folder, seconds=30), BACKENDS[backend])
             if trial.exit_code == 0:
                 return backend
             reason = trial.output.strip().rpartition("\n")[2] or f"exit code {trial.exit_code}"
             failures.append(f"{backend}: {reason}")
         raise NoSandbox(f"No sandbox works on this machine ({'; '.join(failures)}). {HOW_TO_GET_ONE}")
 
-    async def _run(self, command: Command, backend: str) -> Outcome:
-        async with _scratch() as scratch:
-            program = await asyncio.to_thread(self._prepare, command, backend, scratch)
-            return await supervise(program, command.seconds, self._settings.sandbox.memory_mb)
+    async def _admit(
+        self, services: Sequence[str], backend: Backend, must_answer: bool = False
+    ) -> tuple[list[Address], list[str]]:
+        admitted, problems = [], []
+        for text in services:
+            try:
+                service = Address.parse(text)
+                rules = self._rules([service], internet=False)
+                await rules.permit(service)
+                if not service.is_website:
+                    backend.check(service, rules.engine)
+                if must_answer:
+                    _, writer = await rules.connect(service)
+                    writer.close()
+                admitted.append(service)
+            except Forbidden as reason:
+                problems.append(f"The service {text} {reason}.")
+            except OSError:
+                problems.append(f"The service {text} does not answer. Start it, or correct its address.")
+        return admitted, problems
 
-    def _prepare(self, command: Command, backend: str, scratch: Path) -> list[str]:
+    def _rules(self, services: Sequence[Address], internet: bool) -> Rules:
+        return Rules([Address.parse(address) for address in self._engine_addresses], services, internet)
+
+    async def _run(self, command: Command, backend: Backend) -> Outcome:
+        services, problems = await self._admit(command.services, backend)
+        async with AsyncExitStack() as stack:
+            scratch = await stack.enter_async_context(_scratch())
+            doors = None
+            if services or command.network:
+                doors = stack.enter_context(backend.doors(self._rules(services, command.network)))
+                await stack.enter_async_context(_in_background(doors.serve()))
+            program = await asyncio.to_thread(self._prepare, command, backend, scratch, doors)
+            megabytes = self._settings.sandbox.memory_mb
+            outcome = await supervise(program, command.seconds, megabytes, doors.fds if doors else ())
+        return replace(outcome, output="".join(f"[{problem}]\n" for problem in problems) + outcome.output)
+
+    def _prepare(self, command: Command, backend: Backend, scratch: Path, doors: Doors | None) -> list[str]:
         home = command.home or scratch / "home"
         for folder in (home, scratch / "tmp"):
             folder.mkdir(parents=True, exist_ok=True)
-        view = View.of(replace(command, writable=[*command.writable, home, scratch]), self._settings)
-        variables = toolchains.variables() | {
+        packaging, files = registries.configure(scratch) if command.network else (registries.OFFLINE, [])
+        command = replace(command, writable=[*command.writable, home, scratch])
+        view = View.of(command, self._settings, also=[*files, *backend.needs] if doors else [])
+        variables = {
             "PATH": ":".join(map(str, view.path)),
             "HOME": str(home),
             "TMPDIR": str(scratch / "tmp"),
             "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
             "TERM": "dumb",
-            "GIT_CONFIG_NOSYSTEM": "1",  # git gives up at a file that exists and cannot be read.
+            **toolchains.variables(),
+            **packaging,
+            **(doors.variables() if doors else {}),
+            **command.env,
         }
         start = scratch / "start"
-        start.write_text(_start_script(command, {**variables, **command.env}), "utf-8", "replace")
-        return [*BACKENDS[backend](view, scratch), "/bin/sh", str(start)]
+        start.write_text(_start_script(command, variables), "utf-8", "replace")
+        return [*backend.wrap(view, scratch, doors), "/bin/sh", str(start)]
 
 
 def _start_script(command: Command, variables: Mapping[str, str]) -> str:
@@ -84,7 +125,8 @@ def _start_script(command: Command, variables: Mapping[str, str]) -> str:
     shell = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
     steps = [["command", "export", f"{name}={value}"] for name, value in variables.items()]
     steps += [["exec", shell, "-c", command.line]]
-    return "\n".join([f"cd {shlex.quote(str(command.folder))} || exit", *map(shlex.join, steps)])
+    opening = f'rm -f "$0"; cd {shlex.quote(str(command.folder))} || exit'  # This file may hold secrets.
+    return "\n".join([opening, *map(shlex.join, steps)])
 
 
 @asynccontextmanager
@@ -93,4 +135,15 @@ async def _scratch() -> AsyncIterator[Path]:
     try:
         yield folder
     finally:
-        await asyncio.to_thread(remove, folder)
+        with suppress(OSError, RecursionError):  # Litter is no reason to lose the outcome.
+            await asyncio.to_thread(remove, folder)
+
+
+@asynccontextmanager
+async def _in_background(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])

@@ -59,6 +59,7 @@ def uv_pythons() -> list[Path]:
 def variables() -> dict[str, str]:
     """What toolchains would otherwise work out from the real HOME, and the versions chosen by hand."""
     defaults = {"RUSTUP_HOME": str(_rustup_home()), "PYTHONUSERBASE": str(Path.home() / ".local")}
+    defaults["GIT_CONFIG_NOSYSTEM"] = "1"  # git gives up at a file that exists and cannot be read.
     chosen = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT", "CONDA_PREFIX")
     return defaults | {name: os.environ[name] for name in chosen if name in os.environ}
 

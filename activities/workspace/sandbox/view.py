@@ -19,14 +19,15 @@ class View:
     path: list[Path]
 
     @classmethod
-    def of(cls, command: Command, settings: Settings) -> "View":
+    def of(cls, command: Command, settings: Settings, also: Sequence[Path]) -> "View":
+        """`also` is shown like a toolchain: read-only, and never at the expense of what is private."""
         own = [command.folder, *command.writable]
         writable = [real(path) for path in own]
         hidden = [real(path) for path in (settings.home, *command.private)]
         guarded = [*hidden, real(Path.home())]
 
         path = [*map(Path, command.path or toolchains.search_path()), *toolchains.uv_pythons()]
-        tools = {*toolchains.system(), *(folder.expanduser() for folder in settings.sandbox.readable)}
+        tools = {*toolchains.system(), *also, *(folder.expanduser() for folder in settings.sandbox.readable)}
         for folder in path:
             # Symlinks that a command could have planted must not decide what it sees.
             if _is_folder(folder) and not _passes_through(folder, [*writable, *hidden]):
@@ -56,7 +57,7 @@ def _without(path: Path, holes: Sequence[Path]) -> Iterator[Path]:
     if not any(within(hole, [path]) for hole in holes):
         yield path
     elif path not in holes:
-        for child in path.iterdir():
+        for child in toolchains.matching(path, "*"):
             yield from _without(child, holes)
 
 
