@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
@@ -41,7 +41,7 @@ class Temporal(Section):
     namespace: str = "default"
     task_queue: str = "loopwright"
     binary: Path | None = None
-    port: PositiveInt = 7233
+    port: int = Field(7233, ge=0, le=65535)  # 0, or one that is taken, means any free one
 
 
 class Sandbox(Section):
@@ -69,8 +69,9 @@ class Settings(BaseSettings):
         home = home or data_folder()
         file = home / "settings.toml"
         try:
-            written = tomllib.loads(read_text(file)) if file.exists() else {}
-            return cls(**written | {"home": home}).model_copy(update={"home": home})
+            written: dict[str, Any] = tomllib.loads(read_text(file)) if file.exists() else {}
+            written["home"] = home
+            return cls(**written).model_copy(update={"home": home})
         except (tomllib.TOMLDecodeError, SettingsError) as error:
             raise BadInput(f"The settings in {file} or LOOPWRIGHT_* cannot be read: {error}") from None
         except ValidationError as error:
@@ -95,14 +96,18 @@ class Settings(BaseSettings):
 
     def all_providers(self) -> dict[str, Provider]:
         variables = self.variables()
-        return {
+        built_in = {
             "anthropic": Provider(
                 api="anthropic", base_url=variables.get("ANTHROPIC_BASE_URL"), api_key_env="ANTHROPIC_API_KEY"
             ),
             "openai": Provider(
                 api="responses", base_url=variables.get("OPENAI_BASE_URL"), api_key_env="OPENAI_API_KEY"
             ),
-        } | self.providers
+        }
+        return built_in | {
+            name: built_in.get(name, written).model_copy(update=written.model_dump(exclude_unset=True))
+            for name, written in self.providers.items()
+        }
 
 
 def data_folder() -> Path:

@@ -1,11 +1,12 @@
 """Which model fills each role: a preset for the keys at hand, then the settings, then the job."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from activities.models.endpoint import Providers
 from activities.models.types import Unavailable
 from loopwright.domain.errors import BadInput
-from loopwright.domain.job import ModelChoices
+from loopwright.domain.job import NEEDED_ROLES, Job, Kind, ModelChoices
 from loopwright.domain.models import TIERS, Model, Role, Roster
 from loopwright.settings import Settings
 
@@ -51,6 +52,13 @@ def resolve_roster(settings: Settings, choices: ModelChoices, roles: Iterable[Ro
             f"under [models] in {settings.home / 'settings.toml'}."
         )
     return {role: roster[role] for role in asked}
+
+
+def roster_for(settings: Settings, kind: Kind, job: Job) -> Roster:
+    roster = resolve_roster(settings, job.models, NEEDED_ROLES[kind])
+    with suppress(BadInput):  # a loop can do without, but then has no `stronger` maker to offer
+        roster |= resolve_roster(settings, job.models, ["commander"])
+    return roster
 
 
 def require_usable(settings: Settings, roster: Roster) -> None:

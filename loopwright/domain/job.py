@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
 from loopwright.domain.errors import BadInput, validated
-from loopwright.domain.models import TIERS, ModelName, Roster
+from loopwright.domain.models import TIERS, ModelName, Role, Roster
 
 Kind = Literal["loop", "mission"]
 
@@ -54,6 +54,7 @@ Line = Annotated[
 ]
 AbsolutePath = Annotated[Line, AfterValidator(_absolute)]
 InnerPath = Annotated[Line, AfterValidator(_inside)]
+Service = Annotated[Line, AfterValidator(_address)]
 Amount = Annotated[float, Field(gt=0, le=1_000_000, allow_inf_nan=False, strict=True)]
 
 
@@ -70,8 +71,6 @@ class Criterion(Strict):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        if self.id == GOAL:
-            raise ValueError(f"the id `{GOAL}` belongs to the criterion that every job has; choose another")
         if self.report and not self.check:
             raise ValueError("`report` needs a `check` that writes it")
         return self
@@ -83,6 +82,15 @@ class JobCriterion(Criterion):
     tolerate: Literal["baseline"] | list[str] = Field(
         default_factory=list, description="Tests that failed at the baseline and may go on failing."
     )
+    hidden: list[AbsolutePath] = Field(
+        default_factory=list, max_length=100, description="Files or folders that only the check sees."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_check_to_shape(self) -> Self:
+        if (self.tolerate or self.hidden) and not self.check:
+            raise ValueError("`tolerate` and `hidden` need a `check`")
+        return self
 
 
 class ModelChoices(Strict):
@@ -117,7 +125,7 @@ class Job(Strict):
     repo: AbsolutePath | None = Field(None, description="A git repository or a plain folder.")
     output: AbsolutePath | None = Field(None, description="Where `apply` writes when there is no repo.")
     setup: Line | None = Field(None, description="Run once on the untouched baseline, with network.")
-    services: list[Annotated[Line, AfterValidator(_address)]] = Field(
+    services: list[Service] = Field(
         default_factory=list, max_length=20, description="host:port that commands and checks may connect to."
     )
     env_file: AbsolutePath | None = Field(None, description="Given to commands, masked from models.")
@@ -133,7 +141,7 @@ class Job(Strict):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        require_distinct("criterion", (criterion.id for criterion in self.criteria))
+        require_distinct_criteria(self.criteria)
         if self.repo and self.output:
             raise ValueError("`output` is for jobs without a `repo`; remove one of them")
         return self
@@ -145,6 +153,10 @@ class MissionJob(Job):
 
 
 JOB_TYPES: dict[Kind, type[Job]] = {"loop": Job, "mission": MissionJob}
+NEEDED_ROLES: dict[Kind, tuple[Role, ...]] = {
+    "loop": ("deep", "verifier"),
+    "mission": ("commander", "researcher", "verifier", *TIERS),
+}
 
 
 def require_distinct(what: str, ids: Iterable[str]) -> None:
@@ -152,11 +164,20 @@ def require_distinct(what: str, ids: Iterable[str]) -> None:
         raise ValueError(f"the {what} id `{repeated[0]}` is used twice")
 
 
+def require_distinct_criteria(criteria: Sequence[Criterion]) -> None:
+    if any(criterion.id == GOAL for criterion in criteria):
+        raise ValueError(f"the id `{GOAL}` belongs to the criterion that every job has; choose another")
+    require_distinct("criterion", (criterion.id for criterion in criteria))
+
+
 def parse_job(kind: Kind, arguments: Sequence[object]) -> Job:
     """Validate a workflow's arguments. The CLI calls this too, so both give the same message."""
     if len(arguments) != 1 or not isinstance(arguments[0], dict):
         got = "something else" if len(arguments) == 1 else f"{len(arguments)} arguments"
         raise BadInput(f'The job is not valid: send one JSON object, such as {{"goal": "..."}}, not {got}.')
-    if len(json.dumps(arguments[0], ensure_ascii=False, default=str).encode(errors="replace")) > MAX_JOB_BYTES:
+    if (
+        len(json.dumps(arguments[0], ensure_ascii=False, default=str).encode(errors="replace"))
+        > MAX_JOB_BYTES
+    ):
         raise BadInput("The job is over 1 MB. Put long material in the repository and name it in the goal.")
     return validated(JOB_TYPES[kind], arguments[0], "The job")

@@ -1,0 +1,43 @@
+"""A transcript that is written to the journal before anything acts on it."""
+
+from sqlalchemy import Connection
+
+from activities.agent.transcript import ENTRY, Entry, Transcript
+from activities.meter import Meter
+from activities.models.types import Reply, Request
+from activities.site import Site
+from loopwright.domain.agents import Assignment
+from loopwright.store import journal
+
+
+class Conversation(Transcript):
+    def __init__(self, meter: Meter, mailbox: journal.Mailbox) -> None:
+        super().__init__()
+        self.meter = meter
+        self.mailbox = mailbox  # refreshed by every append
+
+    @classmethod
+    async def take_over(cls, site: Site, assignment: Assignment) -> "Conversation":
+        meter = await Meter.take_over(site, assignment.conversation, assignment.agent)
+
+        def rebuild(db: Connection) -> Conversation:
+            conversation = cls(meter, journal.mailbox(db, meter.pen))
+            for entry in journal.entries(db, assignment.conversation):
+                conversation.add(ENTRY.validate_json(entry))
+            return conversation
+
+        return await site.store.read(rebuild)
+
+    async def append(self, *entries: Entry) -> None:
+        await self.meter.site.store.write(self._record, *entries)
+        for entry in entries:
+            self.add(entry)
+
+    async def ask(self, request: Request) -> None:
+        reply: Reply = await self.meter.complete(request, self.most_tokens, self._record)
+        self.add(reply)
+
+    def _record(self, db: Connection, *entries: Entry) -> None:
+        self.mailbox = journal.append(
+            db, self.meter.pen, self.length, [each.model_dump_json() for each in entries]
+        )

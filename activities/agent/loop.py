@@ -1,0 +1,163 @@
+"""The agent loop. Each pass looks at the journal and takes the one step that it calls for."""
+
+import time
+from dataclasses import dataclass, replace
+
+from pydantic import ValidationError
+from temporalio import activity
+
+from activities.agent import patience
+from activities.agent.conversation import Conversation
+from activities.agent.prompting import notice, opening, system_prompt
+from activities.agent.roles import Role
+from activities.agent.transcript import Ended, Note, Setup
+from activities.failures import OutOfBudget
+from activities.meter import Held
+from activities.models.types import ContextFull, Reply, Request, ToolCall, ToolResult
+from activities.tools.tool import MAX_RESULT, Bench, ToolError, ToolOutcome
+from loopwright.domain.agents import Asked, Response, StintEnd, Submitted, Yielded
+from loopwright.domain.errors import explain, suggest
+from loopwright.domain.models import Model
+from loopwright.domain.text import abridge
+
+STINT_TURNS = 20
+STINT_SECONDS = 30
+USABLE_CONTEXT = 0.85
+
+
+@dataclass
+class Agent:
+    assignment: str
+    role: Role
+    model: Model
+    bench: Bench
+    talk: Conversation
+    response: Response | None
+
+    async def stint(self) -> StintEnd:
+        await self._pick_up()
+        turns, deadline = 0, time.monotonic() + STINT_SECONDS
+        while self.assignment not in self.talk.endings:
+            if self.talk.unanswered and not self.talk.handing_off:
+                if asked := await self._answer(self.talk.unanswered[0]):
+                    return asked
+            elif reason := patience.exhausted(self.talk):
+                await self.give_up(reason)
+            elif note := await self._next_note():
+                await self.talk.append(note)
+            elif turns == STINT_TURNS or time.monotonic() > deadline or not await self._take_turn():
+                return Yielded()
+            else:
+                turns += 1
+        return self.talk.endings[self.assignment]
+
+    async def give_up(self, reason: str) -> StintEnd:
+        await self.talk.append(Ended(end=await self.role.salvage(self.bench, reason)))
+        return self.talk.endings[self.assignment]
+
+    async def _pick_up(self) -> None:
+        talk = self.talk
+        if self.assignment in talk.endings:
+            return
+        if talk.assignment != self.assignment:
+            text = await opening(self.bench, continuing=bool(talk.endings))
+            tools = [tool.spec() for tool in self.role.tools]
+            setup = [] if talk.setup else [Setup(system=system_prompt(self.bench.briefing), tools=tools)]
+            begin = Note(why="assignment", text=text, assignment=self.assignment)
+            await talk.append(*setup, *self._decline("not_run"), begin)
+        elif talk.unanswered and not talk.handing_off:
+            # Calls run in order, so only the first can have begun.
+            tool = self.role.tool(talk.unanswered[0].name)
+            if tool and not tool.repeatable:
+                await talk.append(*self._decline("interrupted")[:1], *self._decline("not_run")[1:])
+
+    def _decline(self, why: str) -> list[ToolResult]:
+        return [ToolResult(call_id=call.id, text=notice(why), is_error=True) for call in self.talk.unanswered]
+
+    async def _answer(self, call: ToolCall) -> Asked | None:
+        if isinstance(self.talk.last, Reply) and self.talk.last.stop == "truncated":
+            await self.talk.append(*self._decline("truncated"))
+            return None
+        try:
+            outcome = await self._use(call)
+        except ToolError as error:
+            await self.talk.append(self._result(call, f"Error: {error}", is_error=True))
+            return None
+        except OutOfBudget:
+            await self.talk.append(*self._decline("interrupted")[:1], *self._decline("not_run")[1:])
+            raise
+        match outcome:
+            case str():
+                await self.talk.append(self._result(call, outcome))
+            case Submitted():
+                others = self._decline("not_run")[1:]
+                await self.talk.append(self._result(call, "Received."), *others, Ended(end=outcome))
+            case _:
+                return Asked(position=self.talk.length, request=outcome)
+        return None
+
+    async def _use(self, call: ToolCall) -> ToolOutcome:
+        if not (tool := self.role.tool(call.name)):
+            raise ToolError(
+                f"There is no tool `{call.name}` ({suggest(call.name, (t.name for t in self.role.tools))})"
+            )
+        position = self.talk.length
+        bench = replace(
+            self.bench,
+            observations=self.talk.observations,
+            call_key=f"{self.talk.meter.pen.conversation}/{position}",
+            response=self.response if self.response and self.response.asked.position == position else None,
+        )
+        try:
+            return await tool.model_validate_json(call.arguments or "{}").use(bench)
+        except ValidationError as error:
+            raise ToolError(f"The arguments are not valid: {explain(error, tool)}") from None
+        except (OSError, ValueError, RuntimeError) as error:  # a path or a pattern that makes no sense
+            raise ToolError(str(error)) from None
+
+    def _result(self, call: ToolCall, text: str, *, is_error: bool = False) -> ToolResult:
+        return ToolResult(
+            call_id=call.id, text=abridge(self.bench.site.mask(text), MAX_RESULT), is_error=is_error
+        )
+
+    async def _next_note(self) -> Note | None:
+        """What the engine has to say before the model's next turn, if anything."""
+        talk = self.talk
+        reply = talk.last if isinstance(talk.last, Reply) else None
+        if reply and (talk.handing_off or reply.stop == "context_full"):
+            handoff = notice("restart", handoff=reply.text, observations=talk.observations)
+            return Note(why="restart", text=f"{await opening(self.bench, continuing=False)}\n\n{handoff}")
+        if talk.handing_off or (reply and reply.stop == "paused"):
+            return None
+        if len(talk.mailbox.steering) > talk.steered:
+            words = self.bench.site.masker.mask(talk.mailbox.steering[talk.steered])
+            return Note(why="steering", text=notice("steering", words=words))
+        if nudge := patience.nudge(talk):
+            return Note(why="nudge", text=notice(nudge))
+        room = self.bench.site.catalog.context_window(self.model) * USABLE_CONTEXT - self._max_output
+        if talk.likely_tokens > room and isinstance(talk.last, ToolResult):
+            return Note(why="handoff", text=notice("handoff"))
+        return None
+
+    async def _take_turn(self) -> bool:
+        """False if the stint must yield instead."""
+        talk = self.talk
+        assert talk.setup
+        if activity.is_worker_shutdown():
+            return False
+        key = talk.meter.pen.conversation
+        try:
+            await talk.ask(
+                Request(self.model, talk.setup.system, talk.setup.tools, talk.turns, self._max_output, key)
+            )
+        except Held:
+            return False
+        except ContextFull:
+            await talk.append(
+                Reply(stop="context_full", native=[], text="", calls=[], usage=None, served_by="")
+            )
+        return True
+
+    @property
+    def _max_output(self) -> int:
+        return self.bench.site.catalog.max_output(self.model, self.role.max_output)

@@ -1,0 +1,61 @@
+"""The activities through which workflows run agents."""
+
+from activities.agent.conversation import Conversation
+from activities.agent.loop import Agent
+from activities.agent.roles import ROLES, workspace_for
+from activities.agent.transcript import Hiccup
+from activities.failures import MOST_PROVIDER_FAILURES, Blocked, wait_or_ask
+from activities.meter import Held
+from activities.models.types import ProviderError, Transient
+from activities.preflight import PROBE_TOKENS, forget, probe
+from activities.registry import implements
+from activities.site import Resources
+from activities.tools.tool import Bench
+from loopwright.domain.agents import Researching, StintEnd, Yielded
+from loopwright.domain.contracts import BRIEF, STINT, Brief, Stint, Stinted, Stored
+from loopwright.domain.models import Model
+from loopwright.store import texts
+
+
+@implements(BRIEF)
+async def brief(resources: Resources, message: Brief) -> Stored:
+    return Stored(ref=await resources.store.write(texts.put, message.model_dump_json()))
+
+
+@implements(STINT)
+async def stint(resources: Resources, order: Stint) -> Stinted:
+    site, assignment = await resources.site(order.run), order.assignment
+    briefing = Brief.model_validate_json(await site.load(assignment.briefing)).briefing
+    talk = await Conversation.take_over(site, assignment)  # before the workspace, to stop a zombie first
+    async with workspace_for(site, briefing, order) as workspace:
+        bench = Bench(site, workspace, briefing, order.grants)
+        agent = Agent(
+            assignment.id, ROLES[briefing.kind], Model.parse(assignment.model), bench, talk, order.response
+        )
+        try:
+            return Stinted(end=await agent.stint())
+        except ProviderError as error:
+            return Stinted(end=await _recover(agent, error))
+
+
+async def _recover(agent: Agent, error: ProviderError) -> StintEnd:
+    site, talk = agent.bench.site, agent.talk
+    await site.log(f"The {talk.meter.agent}'s request failed. {error}")
+    if isinstance(error, Transient):
+        await talk.append(Hiccup(error=str(error)))
+        failure = wait_or_ask(error, agent.model, (talk.hiccups - 1) % MOST_PROVIDER_FAILURES + 1)
+    else:
+        failure = Blocked(str(error), agent.model)
+    if not isinstance(failure, Blocked):
+        raise failure
+    if isinstance(agent.bench.briefing, Researching):
+        # If the model still answers, the trouble is this researcher's alone, and need not stop the others.
+        try:
+            await talk.meter.complete(probe(agent.model), PROBE_TOKENS)
+            return await agent.give_up(str(error))
+        except Held:
+            return Yielded()
+        except ProviderError:
+            pass
+    await forget(site, agent.model)
+    raise failure

@@ -1,0 +1,134 @@
+"""A conversation, rebuilt from its journal. All that the loop knows about its past is derived here."""
+
+from collections import deque
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from activities.models.types import Message, Reply, ToolCall, ToolResult, ToolSpec, Turn
+from activities.tools.submissions import SUBMIT
+from activities.tools.tool import Observation
+from loopwright.domain.agents import GaveUp, Submitted
+from loopwright.domain.text import fingerprint
+
+BYTES_PER_TOKEN = 3
+FRAMING_TOKENS = 50  # what a provider may add round each entry
+
+
+class Setup(BaseModel, frozen=True):
+    """Frozen for the conversation, since thinking blocks and the prompt cache are bound to it."""
+
+    kind: Literal["setup"] = "setup"
+    system: str
+    tools: list[ToolSpec]
+
+
+class Note(BaseModel, frozen=True):
+    kind: Literal["note"] = "note"
+    why: Literal["assignment", "steering", "nudge", "handoff", "restart"]
+    text: str
+    assignment: str = ""
+
+
+class Hiccup(BaseModel, frozen=True):
+    kind: Literal["hiccup"] = "hiccup"
+    error: str
+
+
+class Ended(BaseModel, frozen=True):
+    kind: Literal["ended"] = "ended"
+    end: Submitted | GaveUp
+
+
+Entry = Setup | Note | Reply | ToolResult | Hiccup | Ended
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.length = 0
+        self.setup: Setup | None = None
+        self.endings: dict[str, Submitted | GaveUp] = {}
+        self.hiccups = 0  # provider failures since the last reply
+        self._start_assignment("")
+        self._start_context()
+
+    def _start_assignment(self, assignment: str) -> None:
+        self.assignment = assignment
+        self.observations: list[Observation] = []
+        self.idle = 0  # replies in a row that did nothing
+        self.stale = 0  # calls in a row that taught nothing
+        self.rejections = 0
+        self.restarts = 0
+        self._results: dict[tuple[str, str], list[str]] = {}
+
+    def _start_context(self) -> None:
+        self.turns: list[Turn] = []
+        self.last: Note | Reply | ToolResult | None = None
+        self.unanswered: deque[ToolCall] = deque()
+        self.steered = 0
+        self.handing_off = False
+        self._counted_tokens = 0
+        self._uncounted_bytes = len(self.setup.model_dump_json().encode()) + 1_000 if self.setup else 0
+
+    @property
+    def most_tokens(self) -> int:
+        """An upper bound, for money: no token is shorter than a byte."""
+        return self._counted_tokens + self._uncounted_bytes
+
+    @property
+    def likely_tokens(self) -> int:
+        return self._counted_tokens + self._uncounted_bytes // BYTES_PER_TOKEN
+
+    def add(self, entry: Entry) -> None:
+        self.length += 1
+        match entry:
+            case Setup():
+                self.setup = entry
+                self._start_context()
+            case Note():
+                self._add_note(entry)
+            case Reply():
+                self._add_reply(entry)
+            case ToolResult():
+                self._add_result(entry)
+            case Hiccup():
+                self.hiccups += 1
+            case Ended():
+                self.endings[self.assignment] = entry.end
+
+    def _add_note(self, note: Note) -> None:
+        if note.why == "assignment":
+            self._start_assignment(note.assignment)
+        elif note.why == "restart":
+            self._start_context()
+            self.restarts += 1
+        self.steered += note.why == "steering"
+        self.handing_off = note.why == "handoff"
+        self._add_turn(Message(text=note.text), note.text)
+        self.last = note
+
+    def _add_reply(self, reply: Reply) -> None:
+        self.last, self.hiccups = reply, 0
+        self.idle = 0 if reply.stop == "done" and reply.calls else self.idle + 1
+        if reply.stop not in ("done", "paused", "truncated"):
+            return
+        if reply.usage:
+            self._counted_tokens, self._uncounted_bytes = reply.usage.input + reply.usage.output, 0
+        self._add_turn(reply, "" if reply.usage else str(reply.native))
+        self.unanswered = deque(reply.calls)
+
+    def _add_result(self, result: ToolResult) -> None:
+        call = self.unanswered.popleft()
+        self.observations.append((call, result))
+        self.rejections += call.name == SUBMIT and result.is_error
+        earlier = self._results.setdefault((call.name, call.arguments), [])
+        is_known = bool(earlier) and fingerprint(result.text) in map(fingerprint, earlier[-3:])
+        self.stale = self.stale + 1 if is_known else 0
+        earlier.append(result.text)
+        self._add_turn(result, result.text)
+        self.last = result
+
+    def _add_turn(self, turn: Turn, text: str) -> None:
+        self.turns.append(turn)
+        self._uncounted_bytes += len(text.encode()) + FRAMING_TOKENS

@@ -1,0 +1,111 @@
+"""Showing the finished work, and handing it over exactly once."""
+
+import asyncio
+from pathlib import Path
+
+from activities.registry import implements
+from activities.site import Resources, Site
+from activities.workspace import delivery
+from loopwright.domain.contracts import (
+    DELIVER,
+    EXPORT,
+    INSPECT,
+    Deliver,
+    Delivered,
+    Export,
+    Exported,
+    Inspect,
+    Inspected,
+)
+from loopwright.domain.errors import BadInput
+from loopwright.domain.state import Baseline, Delivery
+from loopwright.domain.text import listing
+from loopwright.store import claims
+
+MOST_SAMPLES = 100
+
+
+@implements(EXPORT)
+async def export(resources: Resources, order: Export) -> Exported:
+    site = await resources.site(order.run)
+    folder = site.folder / "samples" / order.snapshot[:8]
+
+    def write() -> list[str]:
+        wanted = [*order.paths, *site.snapshots.changes(order.base, order.snapshot)]
+        files = site.snapshots.files(order.snapshot)
+        # A link could lead the person to open any file of theirs.
+        regular = [path for path in dict.fromkeys(wanted) if files.get(path, "").startswith("100")]
+        return site.snapshots.export(order.snapshot, folder, regular[:MOST_SAMPLES])
+
+    return Exported(folder=str(folder), paths=await asyncio.to_thread(write))
+
+
+@implements(INSPECT)
+async def inspect(resources: Resources, order: Inspect) -> Inspected:
+    site = await resources.site(order.run)
+    return await asyncio.to_thread(_inspect, site, order, await _uncommitted(site, order.baseline))
+
+
+def _inspect(site: Site, order: Inspect, uncommitted: list[str]) -> Inspected:
+    base, snapshots = order.baseline.snapshot, site.snapshots
+    if not (snapshots.has(base) and snapshots.has(order.snapshot)):
+        raise BadInput(f"The run's snapshots are gone from {snapshots.folder}. Start the job again.")
+    target = _target(site)
+    nested = delivery.nested_repositories(target, [*uncommitted, *snapshots.changes(base, order.snapshot)])
+    in_git = order.baseline.commit is not None
+    return Inspected(
+        diffstat=snapshots.diffstat(base, order.snapshot),
+        routes=["branch", "apply"] if in_git and not nested else ["apply"],
+        folder=str(target),
+        folder_changed=_has_changed(site, base),
+        why_no_branch=f"A branch cannot hold the changes inside {listing(nested)}."
+        if in_git and nested
+        else "",
+    )
+
+
+def _has_changed(site: Site, base: str) -> bool:
+    try:
+        return site.origin is not None and site.origin.snapshot() != base
+    except (BadInput, OSError):
+        return True
+
+
+@implements(DELIVER)
+async def deliver(resources: Resources, order: Deliver) -> Delivered:
+    site = await resources.site(order.run)
+    name = f"deliver:{order.route}:{order.snapshot}"
+    claim = await site.store.write(claims.take, site.key, name)
+    if claim.result:
+        return Delivered.model_validate_json(claim.result)
+    uncommitted = await _uncommitted(site, order.baseline)
+    try:
+        place = await asyncio.to_thread(_hand_over, site, order, uncommitted, not claim.is_new)
+    except delivery.Refused as refusal:
+        await site.store.write(claims.withdraw, site.key, name)
+        return Delivered(refusal=str(refusal))
+    delivered = Delivered(delivery=Delivery(route=order.route, place=place))
+    await site.store.write(claims.fulfil, site.key, name, delivered.model_dump_json())
+    return delivered
+
+
+def _hand_over(site: Site, order: Deliver, uncommitted: list[str], maybe_done: bool) -> str:
+    base, target = order.baseline.snapshot, _target(site)
+    if site.repo and not site.repo.is_dir():
+        raise delivery.Refused(f"{site.repo} no longer exists.")
+    if order.route == "apply":
+        backup = site.folder / "before-apply" / order.snapshot[:8]
+        delivery.apply(site.snapshots, base, order.snapshot, target, backup, maybe_done=maybe_done)
+        return str(target)
+    assert site.origin and order.baseline.commit is not None
+    commits = [(base, uncommitted, "Uncommitted changes that the work started from")] if uncommitted else []
+    commits.append((order.snapshot, list(site.snapshots.changes(base, order.snapshot)), order.message))
+    return delivery.create_branch(site.origin, site.id, order.baseline.commit, commits)
+
+
+def _target(site: Site) -> Path:
+    return site.repo or Path(site.job.output or site.folder / "output")
+
+
+async def _uncommitted(site: Site, baseline: Baseline) -> list[str]:
+    return (await site.load(baseline.uncommitted)).split("\0") if baseline.uncommitted else []

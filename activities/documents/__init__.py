@@ -1,0 +1,1 @@
+"""The readable files in a run's folder."""

@@ -1,0 +1,163 @@
+"""The engine runs the checks itself, on a clean copy, with protected files as the baseline has them."""
+
+import asyncio
+from dataclasses import dataclass
+
+from activities.registry import implements
+from activities.site import Resources, Site
+from activities.workspace.reports import run_check
+from activities.workspace.shell import Shell
+from activities.workspace.versions import Versions
+from loopwright.domain import checks
+from loopwright.domain.checks import CheckRun
+from loopwright.domain.contracts import MEASURE, Measure, Measured
+from loopwright.domain.errors import BadInput
+from loopwright.domain.job import JobCriterion
+from loopwright.domain.rounds import Result, Snapshot
+from loopwright.domain.text import abridge, digest, fingerprint, listing, shorten
+from loopwright.store import texts
+
+EXCERPT = 1_000
+
+
+@implements(MEASURE)
+async def measure(resources: Resources, order: Measure) -> Measured:
+    site = await resources.site(order.run)
+    environment = await site.environment(order.environment)
+    name, first = f"checks-{digest(order.task.id)[:8]}", order.snapshot or order.base
+    async with site.workspaces.use(name, first, purpose="checks", environment=environment) as workspace:
+        examiner = Examiner(site, order, Shell(site, workspace))
+        criteria = [criterion for criterion in order.criteria if criterion.check]
+        if order.snapshot is None:
+            return Measured(results={each.id: await examiner.baseline(each) for each in criteria})
+        versions = await asyncio.to_thread(
+            Versions.of, site, order.task, order.criteria, order.grants, order.base, order.snapshot
+        )
+        # Criteria that share a command are measured once.
+        by_check = {examiner.identity(each): each for each in criteria}
+        results = {check: await examiner.round(each, versions) for check, each in by_check.items()}
+        return Measured(results={each.id: results[examiner.identity(each)] for each in criteria})
+
+
+@dataclass(frozen=True)
+class Examiner:
+    site: Site
+    order: Measure
+    shell: Shell
+
+    def identity(self, criterion: JobCriterion) -> str:
+        return digest(
+            criterion.check,
+            criterion.report,
+            self.order.hidden.get(criterion.id),
+            self._tolerant(criterion).tolerate,
+        )
+
+    async def baseline(self, criterion: JobCriterion) -> Result:
+        run = await self._once(criterion, self.order.base)
+        is_the_persons = any(each.id == criterion.id for each in self.site.job.criteria)
+        if is_the_persons and (obstacle := checks.obstacle(run, self.site.job.goal)):
+            await self.site.store.write(texts.remember, self._memo(criterion, self.order.base), "")
+            raise BadInput(
+                f"The check `{criterion.check}` cannot run: {obstacle}.\n{abridge(run.output, 600)}"
+            )
+        result = await self._result(criterion, run, run, checks.faults(run, criterion, run))
+        return result.model_copy(update={"failing": [shorten(test, 200) for test in run.failures[:100]]})
+
+    async def round(self, criterion: JobCriterion, versions: Versions) -> Result:
+        criterion = self._tolerant(criterion)
+        before = await self._once(criterion, self.order.base)
+        expected = checks.expectation(before, await self._once(criterion, versions.reference))
+        run = await self._run(criterion, versions.judged)
+        faults = checks.faults(run, criterion, expected, may_skip=versions.may_skip)
+        earlier = await self._first_on_this_snapshot(criterion, versions.judged, run)
+        if versions.judged == self.order.base and not run.agrees_with(before):
+            earlier = before
+        remark = versions.remark
+        if not faults and versions.submitted != versions.judged:
+            own = await self._run(criterion, versions.submitted)
+            if own_faults := checks.faults(own, criterion, expected):
+                faults = [f"in the maker's own version of the tests, {fault}" for fault in own_faults]
+                return await self._result(criterion, own, expected, faults, remark)
+            remark += await self._try_new_tests_on_old_code(criterion, versions, before)
+        elif run.agrees_with(earlier) and not run.agrees_with(before):
+            earlier = await self._run(criterion, versions.judged)  # a change must show twice to be believed
+        if not run.agrees_with(earlier):
+            return await self._flaky(criterion, run, earlier, expected)
+        return await self._result(criterion, run, expected, faults, remark)
+
+    async def _try_new_tests_on_old_code(
+        self, criterion: JobCriterion, versions: Versions, before: CheckRun
+    ) -> str:
+        if not versions.old_code_new_tests or checks.faults(before, criterion, before):
+            return ""
+        run = await self._run(criterion, versions.old_code_new_tests)
+        if checks.faults(run, criterion, before):
+            return "\nThe maker's tests fail on the baseline's code, so they do exercise the change."
+        return "\nThe maker's tests also pass on the baseline's code, so they do not exercise the change."
+
+    def _tolerant(self, criterion: JobCriterion) -> JobCriterion:
+        granted = criterion.id in self.order.grants.tolerated
+        return criterion.model_copy(update={"tolerate": "baseline"}) if granted else criterion
+
+    async def _run(self, criterion: JobCriterion, snapshot: Snapshot) -> CheckRun:
+        if hidden := self.order.hidden.get(criterion.id):
+            snapshot = await asyncio.to_thread(self.site.snapshots.overlay, snapshot, hidden)
+        await asyncio.to_thread(self.shell.workspace.reset, snapshot)
+        return await run_check(self.shell, criterion)
+
+    def _memo(self, criterion: JobCriterion, *occasion: object) -> str:
+        how = criterion.check, criterion.report, self.order.hidden.get(criterion.id), self.order.environment
+        return f"check:{digest(self.site.key, *how, *occasion)}"
+
+    async def _once(self, criterion: JobCriterion, snapshot: Snapshot) -> CheckRun:
+        return await self._remembered(self._memo(criterion, snapshot), criterion, snapshot)
+
+    async def _first_on_this_snapshot(
+        self, criterion: JobCriterion, snapshot: Snapshot, run: CheckRun
+    ) -> CheckRun:
+        return await self._remembered(
+            self._memo(criterion, snapshot, self.order.series), criterion, snapshot, run
+        )
+
+    async def _remembered(
+        self, memo: str, criterion: JobCriterion, snapshot: Snapshot, run: CheckRun | None = None
+    ) -> CheckRun:
+        if saved := await self.site.store.read(texts.recall, memo):
+            return CheckRun.model_validate_json(saved)
+        run = run or await self._run(criterion, snapshot)
+        await self.site.store.write(texts.remember, memo, run.model_dump_json())
+        return run
+
+    async def _flaky(
+        self, criterion: JobCriterion, one: CheckRun, other: CheckRun, expected: CheckRun
+    ) -> Result:
+        worse = max(one, other, key=lambda run: (run.exit_code != 0, len(run.failures)))
+        unsteady = sorted({test for test, _ in (one.tests or {}).items() ^ (other.tests or {}).items()})
+        fault = (
+            f"flaky: two runs on one snapshot disagree{f' about {listing(unsteady, 5)}' if unsteady else ''}"
+        )
+        result = await self._result(criterion, worse, expected, [fault])
+        return result.model_copy(update={"flaky": True, "only_old_failures": False})
+
+    async def _result(
+        self, criterion: JobCriterion, run: CheckRun, expected: CheckRun, faults: list[str], remark: str = ""
+    ) -> Result:
+        summary = "; ".join(faults) or checks.describe(run)
+        if criterion.hidden:
+            # Test parameters and output would give away what the hidden files hold.
+            summary = checks.describe(run) if not faults else checks.without_giving_away(run, faults)
+            evidence = "This check is hidden, so its output is withheld."
+        else:
+            evidence = f"$ {criterion.check}\n{run.output}"
+        lenient = criterion.model_copy(update={"tolerate": "baseline"})
+        return Result(
+            passed=not faults,
+            judge="check",
+            summary=summary,
+            excerpt=abridge(run.output.strip(), EXCERPT),
+            evidence=await self.site.keep(f"{evidence}\n{remark}".rstrip()),
+            tally=checks.tally(run, criterion, expected),
+            fingerprint=fingerprint(f"{run.exit_code} {run.output}"),
+            only_old_failures=bool(faults) and not checks.faults(run, lenient, expected),
+        )

@@ -1,0 +1,83 @@
+"""Every model call passes through here: reserved first, then settled with what it really cost."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from uuid import uuid4
+
+from sqlalchemy import Connection
+
+from activities.failures import OutOfBudget
+from activities.models.types import ProviderError, Reply, Request
+from activities.registry import this_attempt
+from activities.site import Site
+from loopwright.store import journal, ledger
+from loopwright.store.journal import Pen, Superseded
+
+WAIT_SECONDS = 0.1
+
+
+class Held(Exception):
+    """The run is paused, or waits for a person as a whole."""
+
+
+@dataclass(frozen=True)
+class Meter:
+    site: Site
+    pen: Pen
+    agent: str
+
+    @classmethod
+    async def take_over(cls, site: Site, conversation: str, agent: str) -> "Meter":
+        def begin(db: Connection) -> Pen:
+            pen = journal.take_over(db, site.key, conversation)
+            ledger.write_off_conversation(db, pen)
+            return pen
+
+        return cls(site, await site.store.write(begin), agent)
+
+    async def complete(
+        self, request: Request, most_input: int, record: Callable[[Connection, Reply], object] | None = None
+    ) -> Reply:
+        """`record` shares the bill's transaction, so no reply is paid for in the ledger and then lost."""
+        store, catalog = self.site.store, self.site.catalog
+        worst = catalog.worst_case(request.model, most_input, request.max_output)
+        lease = ledger.Lease(uuid4().hex, this_attempt(), self.agent, str(request.model), worst)
+        await self._reserve(lease)
+        try:
+            reply = await catalog.complete(request)
+        except BaseException as error:
+            if isinstance(error, ProviderError) and not error.maybe_billed:
+                await store.write(ledger.release, lease.id)
+            else:
+                await store.write(ledger.write_off, self.pen.run, lease.id)
+            raise
+        usd = catalog.cost(request.model, reply.usage) if reply.usage else worst
+
+        def settle(db: Connection) -> Superseded | None:
+            if reply.usage:
+                ledger.settle(db, lease.id, usd, reply.usage, reply.served_by)
+            else:
+                ledger.write_off(db, self.pen.run, lease.id)
+            try:
+                if record:
+                    record(db, reply)
+            except Superseded as error:
+                return error  # the money is spent all the same, so the bill must stand
+            return None
+
+        if superseded := await store.write(settle):
+            raise superseded
+        return reply
+
+    async def _reserve(self, lease: ledger.Lease) -> None:
+        store = self.site.store
+        while (ruling := await store.write(ledger.reserve, self.pen, lease)) == "wait":  # noqa: ASYNC110
+            await asyncio.sleep(WAIT_SECONDS)
+        if ruling == "held":
+            raise Held
+        if ruling != "granted":
+            account = await store.read(ledger.balance, self.pen.run)
+            raise (
+                OutOfBudget.of_money(account, lease.usd) if ruling == "usd" else OutOfBudget.of_time(account)
+            )

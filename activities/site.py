@@ -1,0 +1,108 @@
+"""What activities work with: the worker's resources, and one run's share of them."""
+
+import io
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from uuid import uuid4
+
+from dotenv import dotenv_values
+
+from activities.models.catalog import Catalog
+from activities.workspace.environment import Environment
+from activities.workspace.origin import Origin
+from activities.workspace.sandbox import Sandbox
+from activities.workspace.snapshots import Snapshots
+from activities.workspace.workspaces import Workspaces
+from loopwright.domain.contracts import Event
+from loopwright.domain.errors import BadInput
+from loopwright.domain.masking import Masker, named_as_secrets, worth_masking
+from loopwright.domain.state import RunState
+from loopwright.domain.text import Ref, digest
+from loopwright.files import read_text
+from loopwright.settings import Settings
+from loopwright.store import runs, texts
+from loopwright.store.database import Store
+
+
+@dataclass(frozen=True)
+class Resources:
+    settings: Settings
+    store: Store
+    catalog: Catalog
+    sandbox: Sandbox
+    searchable: bool  # whether Temporal knows our search attributes
+
+    async def site(self, key: str) -> "Site":
+        state = await self.store.read(runs.state, key)
+        return Site(self, state)
+
+
+def snapshots_of(settings: Settings, key: str) -> Snapshots:
+    return Snapshots(settings.home / "workspaces" / key / "snapshots.git")
+
+
+class Site:
+    def __init__(self, resources: Resources, state: RunState) -> None:
+        self.settings, self.store = resources.settings, resources.store
+        self.catalog, self.sandbox = resources.catalog, resources.sandbox
+        self.key, self.id, self.job = state.key, state.id, state.job
+        self._granted_secrets = state.grants.secrets
+        self.snapshots = snapshots_of(self.settings, self.key)
+        self.workspaces = Workspaces(self.snapshots.folder.parent, self.snapshots)
+
+    @cached_property
+    def folder(self) -> Path:
+        """The run's readable files. A workflow id may be any text, which a folder's name may not."""
+        name = re.sub(r"[^\w.-]|^\.", "-", self.id)[:80]
+        return self.settings.home / "runs" / (name if name == self.id else f"{name}-{digest(self.id)[:6]}")
+
+    @cached_property
+    def repo(self) -> Path | None:
+        return Path(self.job.repo).resolve() if self.job.repo else None
+
+    @cached_property
+    def hidden(self) -> list[Path]:
+        return [Path(path).resolve() for criterion in self.job.criteria for path in criterion.hidden]
+
+    @property
+    def origin(self) -> Origin | None:
+        return Origin(self.repo, self.snapshots, [*self.hidden, self.settings.home]) if self.repo else None
+
+    @property
+    def private(self) -> list[Path]:
+        return [*self.hidden, *([self.repo] if self.repo else [])]
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The job's `env_file`, read when needed so that its secrets are never stored."""
+        text = read_text(Path(self.job.env_file)) if self.job.env_file else ""
+        written = dotenv_values(stream=io.StringIO(text), interpolate=False)
+        return {name: value for name, value in written.items() if value is not None}
+
+    @cached_property
+    def masker(self) -> Masker:
+        operators = self.settings.variables()
+        granted = [operators[name] for name in self._granted_secrets if name in operators]
+        known = [*named_as_secrets(operators), *granted]
+        with suppress(BadInput):  # then no command gets them either, and the run must still be able to say so
+            known += worth_masking(self.variables)
+        return Masker(known, self.key)
+
+    def mask(self, text: str) -> str:
+        return self.masker.mask(text.encode(errors="replace").decode())
+
+    async def environment(self, ref: Ref | None) -> Environment | None:
+        return Environment.model_validate_json(await self.load(ref)) if ref else None
+
+    async def load(self, ref: Ref) -> str:
+        return await self.store.read(texts.get, ref)
+
+    async def keep(self, text: str) -> Ref:
+        return await self.store.write(texts.put, text)
+
+    async def log(self, text: str) -> None:
+        await self.store.write(runs.log, self.key, [Event(id=uuid4().hex, at=datetime.now(UTC), text=text)])

@@ -1,0 +1,94 @@
+"""Tools that wait for a person. Each is used twice: once to ask, and again with the answer."""
+
+import asyncio
+
+from activities.tools.commands import report
+from activities.tools.tool import Bench, Tool, ToolError, ToolOutcome
+from activities.workspace.versions import protected_paths
+from loopwright.domain.agents import Making
+from loopwright.domain.permissions import Permission, Petition, Question
+from loopwright.domain.questions import words
+from loopwright.domain.text import abridge, listing, shorten
+from loopwright.store import claims
+
+
+class AskHuman(Tool, Question, frozen=True):
+    """Ask the person, and wait for the answer, which may take hours.
+
+    Only for a decision that is theirs to make and that the goal and the files do not settle.
+    """
+
+    name = "ask_human"
+
+    async def use(self, bench: Bench) -> ToolOutcome:
+        if not bench.response:
+            return Question(**self.model_dump())
+        return f"The person answers: {words(bench.response.answer)}"
+
+
+class AskPermission(Tool, Permission, frozen=True):
+    """Ask the person to allow one thing that your contract or sandbox does not, and wait for the answer.
+
+    They see exactly what you ask for. An allowed command is run for you, once.
+    """
+
+    name = "ask_permission"
+
+    async def use(self, bench: Bench) -> ToolOutcome:
+        if not (response := bench.response):
+            return await self._petition(bench)
+        if isinstance(response.asked.request, Question):
+            return f"It was interrupted, and not run again. The person says: {words(response.answer)}"
+        note = response.answer.note and f" Their note: {response.answer.note}"
+        if not response.answer.approved:
+            return f"The person denied this. Go on without it, or submit that it is impossible.{note}"
+        if response.trouble:
+            raise ToolError(f"It was allowed, but failed, so nothing changed. {response.trouble}")
+        if self.action == "command":
+            return await self._run_once(bench)
+        done = {
+            "dependency": "Installed, for your commands and for the checks. Declare it in the project too.",
+            "files": "Allowed. Go ahead and make those changes.",
+            "tests": "Allowed: the checks will use those files as they are now.",
+        }
+        return done[self.action] + note
+
+    async def _petition(self, bench: Bench) -> Petition:
+        site, asked = bench.site, Permission(**self.model_dump())
+        if unset := [name for name in self.secrets if name not in site.settings.variables()]:
+            raise ToolError(f"The operator has set no secret named {listing(unset)}.")
+        if self.action != "tests":
+            return Petition(permission=asked)
+        making = bench.briefed(Making)
+        snapshot = await asyncio.to_thread(bench.workspace.snapshot)
+        paths = await asyncio.to_thread(protected_paths, site, making.criteria, making.base, snapshot)
+        if not paths:
+            raise ToolError("No protected file has changed. Make the changes first, then ask.")
+        only_those = await asyncio.to_thread(site.snapshots.mix, making.base, dict.fromkeys(paths, snapshot))
+        diff = site.masker.mask(await asyncio.to_thread(site.snapshots.diff, making.base, only_those))
+        return Petition(
+            permission=Permission(action="tests", reason=self.reason, paths=paths),
+            snapshot=snapshot,
+            diff=await site.keep(diff),
+            excerpt=abridge(diff, 6_000),
+        )
+
+    async def _run_once(self, bench: Bench) -> str | Question:
+        assert self.command
+        site, name = bench.site, f"command:{bench.call_key}"
+        claim = await site.store.write(claims.take, site.key, name)
+        if claim.result:
+            return claim.result
+        if not claim.is_new:
+            return Question(
+                question=f"The approved command `{shorten(self.command, 2_000)}` was interrupted, and is "
+                "never repeated unasked. Did it take effect?",
+                options=["It took effect", "It did not take effect"],
+            )
+        variables = site.settings.variables()
+        secrets = {name: variables[name] for name in self.secrets}
+        outcome = await bench.shell.run(
+            self.command, env=secrets, services=self.services, network=self.network
+        )
+        await site.store.write(claims.fulfil, site.key, name, result := report(outcome))
+        return result

@@ -1,0 +1,67 @@
+"""A tool is a model of its arguments that can act. Its docstring is what the agent reads."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+
+from activities.models.types import ToolCall, ToolResult, ToolSpec
+from activities.site import Site
+from activities.workspace.shell import Shell
+from activities.workspace.workspaces import Workspace
+from loopwright.domain.agents import Briefing, Response, Submitted
+from loopwright.domain.permissions import Grants, Petition, Question
+
+MAX_RESULT = 30_000
+
+Kind = TypeVar("Kind")
+Observation = tuple[ToolCall, ToolResult]
+ToolOutcome = str | Submitted | Question | Petition
+
+
+class ToolError(Exception):
+    """Goes back to the model, which can try something else."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What one tool call has at hand."""
+
+    site: Site
+    workspace: Workspace
+    briefing: Briefing
+    grants: Grants
+    observations: Sequence[Observation] = ()
+    call_key: str = ""  # the same on every attempt at this call
+    response: Response | None = None  # a person's answer to this very call
+
+    def briefed(self, kind: type[Kind]) -> Kind:
+        assert isinstance(self.briefing, kind), "a role has only the tools that suit its briefing"
+        return self.briefing
+
+    @property
+    def shell(self) -> Shell:
+        return Shell(self.site, self.workspace)
+
+
+class Tool(BaseModel, extra="forbid", frozen=True):
+    name: ClassVar[str]
+    repeatable: ClassVar[bool] = True  # safe to use again when a crash lost its result
+
+    @abstractmethod
+    async def use(self, bench: Bench) -> ToolOutcome: ...
+
+    @classmethod
+    def spec(cls) -> ToolSpec:
+        schema = cls.model_json_schema(schema_generator=_WithoutTitles)
+        return ToolSpec(name=cls.name, description=schema.pop("description"), parameters=schema)
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """Titles only repeat the names, and are paid for in every request."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False

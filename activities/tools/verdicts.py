@@ -1,0 +1,85 @@
+"""How the verifier hands in its judgement. A verdict counts only if its evidence is real."""
+
+import asyncio
+import re
+
+from pydantic import Field
+
+from activities.tools.changes import ReadDiff, diff_pages
+from activities.tools.submissions import SUBMIT, submitted
+from activities.tools.tool import Bench, Tool, ToolError
+from loopwright.domain.agents import Submitted, Verifying
+from loopwright.domain.job import Line
+from loopwright.domain.text import listing, quotes, shorten
+from loopwright.domain.verdicts import Verdict, omissions, review
+
+SHORTEST_EVIDENCE = 4
+_SAYS_IT_ITSELF = re.compile(r'"command":\s*"\s*(echo|printf)\b[^;&|]*$')
+
+
+class SubmitVerdicts(Tool, frozen=True):
+    """Hand in your verdicts. The engine sends back any whose evidence it cannot find."""
+
+    name = SUBMIT
+    verdicts: list[Verdict] = Field(
+        max_length=500, description="One PASS, or one FAIL a finding, per criterion."
+    )
+    advice: list[Line] = Field(default_factory=list, max_length=20, description="Remarks that block nothing.")
+
+    async def use(self, bench: Bench) -> Submitted:
+        verifying = bench.briefed(Verifying)
+        if problem := omissions(self.verdicts, verifying.criteria):
+            raise ToolError(problem)
+        diff = await asyncio.to_thread(diff_pages, bench)
+        if all(each.passed for each in self.verdicts) and (unread := _unread(bench, len(diff))):
+            raise ToolError(
+                f"You cannot pass what you have not read. Use read_diff on pages {listing(unread)}."
+            )
+        sources = await _sources(bench, verifying, "".join(diff))
+        unconfirmed = [
+            f"{each.criterion}: “{shorten(each.evidence, 80)}”"
+            for each in self.verdicts
+            if not each.perceptual and not await asyncio.to_thread(_is_real, each.evidence, sources, bench)
+        ]
+        if unconfirmed:
+            raise ToolError(
+                f"This evidence is not in the diff, a file or any output: {listing(unconfirmed)}. Copy one "
+                "unbroken excerpt exactly, with no words of your own. "
+                "To show an absence, quote a search's result."
+            )
+        return submitted(review(self.verdicts, verifying.criteria, self.advice))
+
+
+def _unread(bench: Bench, pages: int) -> list[str]:
+    read = {
+        ReadDiff.model_validate_json(call.arguments or "{}").page
+        for call, result in bench.observations
+        if call.name == ReadDiff.name and not result.is_error
+    }
+    return [str(page) for page in range(2, pages + 1) if page not in read]
+
+
+async def _sources(bench: Bench, verifying: Verifying, diff: str) -> list[str]:
+    checks = [*verifying.checks.values(), *verifying.baseline.values()]
+    return [
+        diff,
+        re.sub(r"(?m)^-.*\n|^[+ ]", "", diff),
+        re.sub(r"(?m)^\+.*\n|^[- ]", "", diff),
+        *(result.summary for result in checks),
+        *[await bench.site.load(result.evidence) for result in checks if result.evidence],
+        *(
+            result.text
+            for call, result in bench.observations
+            if call.name != SUBMIT and not _SAYS_IT_ITSELF.search(call.arguments)
+        ),
+    ]
+
+
+def _is_real(evidence: str, sources: list[str], bench: Bench) -> bool:
+    if len(evidence.strip()) < SHORTEST_EVIDENCE or "\0" in evidence:
+        return False
+    if any(quotes(source, evidence) for source in sources):
+        return True
+    snapshots, snapshot = bench.site.snapshots, bench.briefing.snapshot
+    likely = snapshots.holding(snapshot, max(evidence.split(), key=len))[:50]
+    return any(quotes(snapshots.read(snapshot, path), evidence) for path in likely)

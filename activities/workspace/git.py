@@ -1,0 +1,63 @@
+"""Running git."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+TIMEOUT_SECONDS = 900
+
+
+class GitError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    """Git in `folder`, deaf to GIT_* variables other than `env`, and running no hook."""
+
+    folder: Path
+    env: Mapping[str, str | Path] = field(default_factory=dict)
+    config: Mapping[str, str | Path] = field(default_factory=dict)
+
+    def using(self, **env: str | Path) -> "Git":
+        return replace(self, env={**self.env, **env})
+
+    def run(
+        self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), seconds: float = TIMEOUT_SECONDS
+    ) -> bytes:
+        config = {
+            "core.hooksPath": os.devnull,
+            "core.fsmonitor": "false",
+            "core.quotePath": "false",
+            **self.config,
+        }
+        settings = [word for name, value in config.items() for word in ("-c", f"{name}={value}")]
+        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        env |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C.UTF-8"} | {k: str(v) for k, v in self.env.items()}
+        try:
+            done = subprocess.run(
+                ["git", *settings, *args],
+                cwd=self.folder,
+                env=env,
+                input=stdin,
+                capture_output=True,
+                timeout=seconds,
+            )
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git {args[0]} took more than {seconds:g} seconds") from None
+        if done.returncode not in ok:
+            raise GitError(done.stderr.decode(errors="replace").strip() or f"git {args[0]} failed")
+        return done.stdout
+
+    def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin, ok=ok)).removesuffix("\n")
+
+    def paths(self, *args: str, ok: tuple[int, ...] = (0,)) -> list[str]:
+        """The output of a command that was given -z."""
+        return os.fsdecode(self.run(*args, ok=ok)).split("\0")[:-1]
+
+    def feed(self, lines: Iterable[str], *args: str) -> None:
+        """Run a command that reads NUL-terminated lines."""
+        self.run(*args, stdin=b"".join(os.fsencode(line) + b"\0" for line in lines))

@@ -1,0 +1,129 @@
+"""Reading the person's folder. Nothing here writes to it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from activities.workspace.git import Git, GitError
+from activities.workspace.snapshots import EMPTY, Snapshots
+from loopwright.domain.errors import BadInput
+from loopwright.domain.job import Job
+from loopwright.domain.rounds import Snapshot
+
+MAX_FILES = 200_000
+MAX_BYTES = 4 * 2**30
+
+
+def require_inputs(job: Job) -> None:
+    if job.repo and not Path(job.repo).is_dir():
+        raise BadInput(
+            f"The repository {job.repo} is not a folder. Correct `repo`, or remove it to start empty."
+        )
+    if job.output and Path(job.output).exists() and not Path(job.output).is_dir():
+        raise BadInput(f"The output {job.output} is not a folder. Correct `output`.")
+    if job.env_file and not Path(job.env_file).is_file():
+        raise BadInput(f"The file {job.env_file} does not exist. Correct `env_file`.")
+    for criterion in job.criteria:
+        if missing := [path for path in criterion.hidden if not Path(path).exists()]:
+            raise BadInput(
+                f"{missing[0]} does not exist. Correct `hidden` in the criterion `{criterion.id}`."
+            )
+
+
+@dataclass(frozen=True)
+class Origin:
+    folder: Path
+    snapshots: Snapshots
+    withheld: Sequence[Path]  # hidden checks, and the engine's own data if it lies inside
+
+    @property
+    def git(self) -> Git:
+        return Git(self.folder)
+
+    def head(self) -> str | None:
+        """The commit checked out: empty if there is none yet, None if git does not manage the folder."""
+        try:
+            if self.prefix() and self.git.text("check-ignore", ".", ok=(0, 1)):
+                return None
+            return self.git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))
+        except GitError as error:
+            if (self.folder / ".git").exists():
+                raise BadInput(f"Git cannot read the repository {self.folder}: {error}") from None
+            return None
+
+    def prefix(self) -> str:
+        return self.git.text("rev-parse", "--show-prefix")
+
+    def snapshot(self) -> Snapshot:
+        paths = self._shown(self._files(self.folder, managed=self.head() is not None))
+        if (
+            len(paths) > MAX_FILES
+            or sum(os.lstat(f"{self.folder}/{path}").st_size for path in paths) > MAX_BYTES
+        ):
+            raise BadInput(
+                f"{self.folder} holds more than {MAX_FILES:,} files or {MAX_BYTES // 2**30} GiB. "
+                "List what the job does not need in .gitignore, or name a subfolder as `repo`."
+            )
+        try:
+            return self.snapshots.take(self.folder, paths)
+        except GitError as error:
+            raise BadInput(f"{self.folder} cannot be read: {error}") from None
+
+    def uncommitted(self, env_file: str | None) -> list[str]:
+        """What a branch needs on top of HEAD to equal the baseline. Untracked secrets stay off it."""
+        status = (
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "-uall",
+            "--ignore-submodules=untracked",
+            ".",
+        )
+        prefix = self.prefix()
+        listed = ((line[:2], line[3:].removeprefix(prefix)) for line in self.git.paths(*status))
+        return self._shown(
+            path
+            for code, path in listed
+            if not (code == "??" and (_looks_secret(path) or str(self.folder / path) == env_file))
+        )
+
+    def _shown(self, paths: Iterator[str]) -> list[str]:
+        inside = (path.relative_to(self.folder) for path in self.withheld if path.is_relative_to(self.folder))
+        withheld = tuple(f"{path}/" for path in inside)
+        return [path for path in paths if not f"{path}/".startswith(withheld)]
+
+    def _files(self, folder: Path, *, managed: bool) -> Iterator[str]:
+        """Files and links that git does not ignore, those of submodules too."""
+        untracked = ("ls-files", "-z", "--others", "--exclude-standard")
+        if managed:
+            listed = Git(folder).paths(*untracked, "--cached")
+        else:
+            with self.snapshots.scratch(folder) as git:
+                listed = git.paths(*untracked)
+        for path in dict.fromkeys(name.removesuffix("/") for name in listed):
+            full = folder / path
+            if full.is_symlink() or full.is_file():
+                yield path
+            elif (full / ".git").exists():
+                yield from (f"{path}/{inner}" for inner in self._files(full, managed=True))
+
+
+def snapshot_hidden(snapshots: Snapshots, repo: Path | None, paths: Sequence[str]) -> Snapshot:
+    """A path inside the repository keeps its place; any other lands at the top, under its own name."""
+    hidden = EMPTY
+    for path in (Path(name).resolve() for name in paths):
+        root = repo if repo and path.is_relative_to(repo) else path.parent
+        files = [
+            each for each in (path, *path.rglob("*")) if each.is_file() and "__pycache__" not in each.parts
+        ]
+        hidden = snapshots.overlay(
+            hidden, snapshots.take(root, (str(each.relative_to(root)) for each in files))
+        )
+    return hidden
+
+
+def _looks_secret(path: str) -> bool:
+    name = Path(path).name
+    return name == ".env" or name.startswith(".env.") or name.endswith((".pem", ".key"))

@@ -1,0 +1,125 @@
+"""A run's private git repository. It lies outside every workspace, where no agent can reach it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+
+from activities.workspace.git import Git
+from loopwright.domain.protection import Change, Changes
+from loopwright.domain.rounds import Snapshot
+
+EMPTY: Snapshot = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+# These outrank any .gitattributes: bytes are stored as they are, and no change can hide from a diff.
+ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"
+LITTER = (
+    *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/"),
+    *(".coverage", "*.egg-info/", ".venv", "/venv", "node_modules", ".DS_Store"),
+)
+CONFIG = {
+    "core.looseCompression": "1",
+    "core.fsync": "loose-object",
+    "core.fsyncMethod": "batch",
+    "core.excludesFile": os.devnull,
+    "core.attributesFile": os.devnull,
+}
+_CHANGES: dict[str, Change] = {"A": "added", "D": "deleted"}
+
+
+class Snapshots:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        env: dict[str, str | Path] = {
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_DIR": folder,
+        }
+        self.git = Git(folder, env, CONFIG)
+
+    def create(self) -> None:
+        (self.folder / "info").mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "creating.lock"):
+            self.git.run("init", "--quiet", "--bare", "--template=")
+            (self.folder / "info/attributes").write_text(ATTRIBUTES)
+            (self.folder / "info/exclude").write_text("\n".join(LITTER))
+
+    def over(self, folder: Path, index: Path) -> Git:
+        return replace(self.git.using(GIT_WORK_TREE=folder, GIT_INDEX_FILE=index), folder=folder)
+
+    @contextmanager
+    def scratch(self, folder: Path | None = None) -> Iterator[Git]:
+        """Git with an empty index of its own."""
+        with TemporaryDirectory(dir=self.folder) as temporary:
+            yield self.over(folder or Path(temporary), Path(temporary, "index"))
+
+    def take(self, folder: Path, paths: Iterable[str]) -> Snapshot:
+        with self.scratch(folder) as git:
+            git.feed(paths, "update-index", "--add", "--remove", "-z", "--stdin")
+            return git.text("write-tree")
+
+    def has(self, snapshot: Snapshot) -> bool:
+        return self.folder.is_dir() and "missing" not in self.git.text(
+            "cat-file", "--batch-check", stdin=snapshot.encode()
+        )
+
+    def files(self, snapshot: Snapshot) -> dict[str, str]:
+        """Each path, with its mode and object as git lists them."""
+        entries = (line.partition("\t") for line in self.git.paths("ls-tree", "-r", "-z", snapshot))
+        return {path: entry for entry, _, path in entries}
+
+    def read(self, snapshot: Snapshot, path: str) -> str:
+        return self.git.run("cat-file", "blob", f"{snapshot}:{path}").decode(errors="replace")
+
+    def holding(self, snapshot: Snapshot, text: str) -> list[str]:
+        found = self.git.paths("grep", "-l", "-z", "-I", "-F", "-e", text, snapshot, ok=(0, 1))
+        return [name.partition(":")[2] for name in found]
+
+    def changes(self, base: Snapshot, snapshot: Snapshot) -> Changes:
+        fields = iter(self.git.paths("diff-tree", "-r", "-z", "-M", "--name-status", base, snapshot))
+        changes: dict[str, Change] = {}
+        for status in fields:
+            if status.startswith("R"):
+                changes |= {next(fields): "moved", next(fields): "added"}
+            else:
+                changes[next(fields)] = _CHANGES.get(status, "modified")
+        return changes
+
+    def patch(self, base: Snapshot, snapshot: Snapshot) -> bytes:
+        return self.git.run("diff-tree", "-r", "-p", "--binary", base, snapshot)
+
+    def diff(self, base: Snapshot, snapshot: Snapshot) -> str:
+        return self.git.run("diff-tree", "-r", "-p", "-M", base, snapshot).decode(errors="replace")
+
+    def diffstat(self, base: Snapshot, snapshot: Snapshot) -> str:
+        stat = self.git.run("diff-tree", "-r", "-M", "--stat=100,70,20", base, snapshot)
+        return stat.decode(errors="replace").rstrip() or "no changes"
+
+    def mix(self, snapshot: Snapshot, sources: Mapping[str, Snapshot]) -> Snapshot:
+        """`snapshot`, with each of these paths as its source has it, or lacks it."""
+        if not sources:
+            return snapshot
+        listings = {source: self.files(source) for source in set(sources.values())}
+        entries = {path: listings[source].get(path) for path, source in sources.items()}
+        removals = [f"0 {'0' * 40}\t{path}" for path, entry in entries.items() if not entry]
+        additions = [f"{entry}\t{path}" for path, entry in entries.items() if entry]
+        with self.scratch() as git:
+            git.run("read-tree", snapshot)
+            git.feed(removals + additions, "update-index", "-z", "--index-info")
+            return git.text("write-tree")
+
+    def overlay(self, snapshot: Snapshot, extra: Snapshot) -> Snapshot:
+        return self.mix(snapshot, dict.fromkeys(self.files(extra), extra))
+
+    def export(self, snapshot: Snapshot, folder: Path, paths: Iterable[str] | None = None) -> list[str]:
+        """Write these paths, or all, into `folder`. Returns those that the snapshot has."""
+        present = self.files(snapshot)
+        chosen = list(present) if paths is None else [path for path in paths if path in present]
+        folder.mkdir(parents=True, exist_ok=True)
+        with self.scratch(folder) as git:
+            git.run("read-tree", snapshot)
+            git.feed(chosen, "checkout-index", "--force", "-z", "--stdin")
+        return chosen

@@ -1,0 +1,55 @@
+"""Answering a gate, by command or at a prompt."""
+
+import getpass
+from contextlib import suppress
+
+from console import terminal, work
+from console.engine import Engine
+from console.terminal import say
+from loopwright.domain.gates import Gate
+from loopwright.domain.questions import NOTE
+
+
+def answer(engine: Engine, run_id: str, signal: str, as_json: bool, *, gate: str, **details: object) -> bool:
+    """Send the signal, and report whether the workflow took it."""
+    payload = {"gate": gate} | {name: value for name, value in details.items() if value is not None}
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        payload["by"] = getpass.getuser()
+    ignored = engine.signal(
+        run_id, signal, payload, until=lambda status: all(each.id != gate for each in status.gates)
+    )
+    if as_json:
+        terminal.data({"taken": not ignored, "reason": ignored})
+    elif ignored:
+        terminal.complain(f"Not taken: {ignored}")
+    else:
+        say(f"Taken: {gate} is {'approved' if signal == 'approve' else 'rejected'}.")
+    return not ignored
+
+
+def prompt(engine: Engine, run_id: str, gate: Gate) -> bool:
+    """False if the person leaves the gate open. Enter alone does nothing: silence is never consent."""
+    numbered = {str(number): choice for number, choice in enumerate(gate.choices, 1)}
+    refusal = "n deny" if gate.kind == "permission" else "n end the run"
+    while True:
+        say(f"  Type a choice, or: b send back with a note, {refusal}, d diff, p plan, l decide later", "dim")
+        typed = input("> ").strip()
+        choice = numbered.get(typed, typed)
+        if choice in gate.choices or (gate.takes_model and ":" in choice):
+            wants_note = choice == NOTE or gate.kind == "escalation"
+            note = input("Note for the agents (optional): ").strip() if wants_note else ""
+            answer(engine, run_id, "approve", False, gate=gate.id, choice=choice, note=note)
+            return True
+        match typed:
+            case "b" if note := input("Note: ").strip():
+                answer(engine, run_id, "reject", False, gate=gate.id, note=note)
+                return True
+            case "n":
+                answer(engine, run_id, "reject", False, gate=gate.id)
+                return True
+            case "d":
+                work.document(engine, run_id, gate.id if gate.attachment else "diff")
+            case "p":
+                work.document(engine, run_id, "plan")
+            case "l":
+                return False

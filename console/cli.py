@@ -1,0 +1,256 @@
+"""The commands and their options. Each imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from console.engine import Engine
+
+app = typer.Typer(
+    help="Long agent jobs that are called done only with proof.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class Kind(StrEnum):
+    loop = "loop"
+    mission = "mission"
+
+
+RunId = Annotated[str, Argument(metavar="ID", help="The run's id.")]
+GateId = Annotated[str, Argument(metavar="GATE", help="The gate's id, as `gates` shows it.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Note = Annotated[str | None, Option(help="Words for the agents.")]
+Task = Annotated[str | None, Option(help="The task that --round counts in; by default the latest.")]
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from console.terminal import complain
+        from loopwright.domain.errors import BadInput
+
+        if not isinstance(error, BadInput):
+            raise
+        complain(str(error))
+        sys.exit(2)
+
+
+def _engine() -> "Engine":
+    from console.engine import Engine
+    from loopwright.settings import Settings
+
+    return Engine(Settings.load())
+
+
+@app.command()
+def demo() -> None:
+    """Run a whole mission on a sample repository, with scripted models and no key."""
+    from console.demo.tour import run_demo
+
+    raise typer.Exit(run_demo())
+
+
+@app.command()
+def run(
+    job: Annotated[str, Argument(metavar="JOB|GOAL", help="A .toml or .json job file, or a goal in quotes.")],
+    check: Annotated[list[str] | None, Option(help="A command that must pass. Makes a goal a loop.")] = None,
+    kind: Kind | None = None,
+    run_id: Annotated[str | None, Option("--id", help="The run's id; by default a new one.")] = None,
+    setup: Annotated[str | None, Option(help="A command that installs what the checks need.")] = None,
+    usd: Annotated[float | None, Option(help="The budget in US dollars.")] = None,
+    minutes: Annotated[float | None, Option(help="The budget in working minutes.")] = None,
+    unattended: Annotated[bool, Option("--unattended", help="Skip a mission's two plan gates.")] = False,
+    detach: Annotated[bool, Option("--detach", help="Print the id instead of following.")] = False,
+    json: Json = False,
+) -> None:
+    """Start a job and follow it."""
+    from console import jobs, terminal
+    from console.following import follow
+
+    options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended)
+    order, engine = jobs.read(job, options), _engine()
+    started = engine.start(order, run_id)
+    if not detach:
+        raise typer.Exit(follow(engine, started.id, as_json=json))
+    terminal.data(started) if json else print(started.id)
+
+
+@app.command()
+def watch(run_id: RunId, json: Json = False) -> None:
+    """Follow a run, and answer its gates. Ctrl-C stops following, not the run."""
+    from console.following import follow
+
+    raise typer.Exit(follow(_engine(), run_id, as_json=json))
+
+
+@app.command("list")
+def list_runs(
+    most: Annotated[int, Option("--last", min=1, help="How many.")] = 50, json: Json = False
+) -> None:
+    """List runs, newest first."""
+    from console import looking
+
+    looking.list_runs(_engine(), most, json)
+
+
+@app.command()
+def show(run_id: RunId, json: Json = False) -> None:
+    """Show where a run stands."""
+    from console import looking
+
+    looking.show(_engine(), run_id, json)
+
+
+@app.command()
+def gates(json: Json = False) -> None:
+    """Show every gate that waits for a person."""
+    from console import looking
+
+    looking.gates(_engine(), json)
+
+
+@app.command()
+def costs(run_id: Annotated[str | None, Argument(metavar="[ID]")] = None, json: Json = False) -> None:
+    """Show what each run cost, or each agent of one run."""
+    from console import looking
+
+    looking.costs(_engine(), run_id, json)
+
+
+@app.command()
+def diff(
+    run_id: RunId,
+    round_number: Annotated[int | None, Option("--round", help="As this round left it.")] = None,
+    task: Task = None,
+    json: Json = False,
+) -> None:
+    """Show the work, against the folder as the run read it."""
+    from console import work
+
+    work.diff(_engine(), run_id, task, round_number, json)
+
+
+@app.command()
+def restore(
+    run_id: RunId,
+    folder: Annotated[Path, Argument(help="A new or empty folder.")],
+    round_number: Annotated[
+        int | None, Option("--round", help="As this round left it; 0 is its start.")
+    ] = None,
+    task: Task = None,
+) -> None:
+    """Write out all the files of any round, passed or not."""
+    from console import work
+
+    work.restore(_engine(), run_id, task, round_number, folder)
+
+
+@app.command()
+def approve(
+    run_id: RunId,
+    gate: GateId,
+    choice: Annotated[str | None, Option(help="By default the first.")] = None,
+    note: Note = None,
+    amount: Annotated[float | None, Option(help="At a budget gate: dollars or minutes to add.")] = None,
+    json: Json = False,
+) -> None:
+    """Approve at a gate."""
+    from console.answering import answer
+
+    taken = answer(_engine(), run_id, "approve", json, gate=gate, choice=choice, note=note, amount=amount)
+    raise typer.Exit(0 if taken else 1)
+
+
+@app.command()
+def reject(run_id: RunId, gate: GateId, note: Note = None, json: Json = False) -> None:
+    """Send the work back with --note, or end it without."""
+    from console.answering import answer
+
+    raise typer.Exit(0 if answer(_engine(), run_id, "reject", json, gate=gate, note=note) else 1)
+
+
+@app.command()
+def steer(run_id: RunId, text: str) -> None:
+    """Say something to the run's agents, which read it at their next turn."""
+    _engine().steer(run_id, text)
+    print("The agents will read it at their next turn.")
+
+
+@app.command()
+def pause(run_id: RunId) -> None:
+    """Let the current steps end, then spend nothing until `resume`."""
+    _engine().pause(run_id)
+    print("Paused.")
+
+
+@app.command()
+def resume(run_id: RunId) -> None:
+    """Go on with a paused, stopped or failed run."""
+    _engine().resume(run_id)
+    print(f"Resumed. Follow it with `loopwright watch {run_id}`.")
+
+
+@app.command()
+def cancel(run_id: RunId) -> None:
+    """Stop a run. Its work is kept, and `resume` goes on from there."""
+    _engine().cancel(run_id)
+    print("Stopped.")
+
+
+@app.command()
+def init(kind: Annotated[Kind, Argument()] = Kind.loop) -> None:
+    """Write a commented job file."""
+    from console.jobs import write_example
+
+    name = write_example(kind.value)
+    print(f"Wrote {name}. Edit it, then `loopwright run {name}`.")
+
+
+@app.command()
+def schema(kind: Kind) -> None:
+    """Print the JSON Schema of a job file."""
+    from console import jobs, terminal
+
+    terminal.data(jobs.schema(kind.value))
+
+
+@app.command()
+def doctor(json: Json = False) -> None:
+    """Check Temporal, the store, the sandbox, the keys and every model."""
+    from console.doctor import examine
+
+    raise typer.Exit(0 if examine(json) else 1)
+
+
+@app.command()
+def up(json: Json = False) -> None:
+    """Start Temporal and a worker in the background."""
+    from console import services
+
+    services.up(json)
+
+
+@app.command()
+def down() -> None:
+    """Stop them. Open runs go on at the next `up`."""
+    from console import services
+
+    services.down()
+
+
+@app.command()
+def worker() -> None:
+    """Run a worker in the foreground."""
+    from console import services
+
+    services.work()

@@ -1,0 +1,105 @@
+"""`doctor`: everything that a run needs, tried for real."""
+
+import asyncio
+import shutil
+from collections.abc import Awaitable
+from typing import NamedTuple
+
+from activities.models.catalog import Catalog
+from activities.models.roster import resolve_roster
+from activities.models.types import ProviderError
+from activities.preflight import probe
+from activities.workspace.sandbox import NoSandbox, Sandbox
+from console import terminal
+from loopwright.domain.errors import BadInput
+from loopwright.domain.job import NEEDED_ROLES, ModelChoices
+from loopwright.domain.models import Model
+from loopwright.settings import Settings
+from loopwright.store.database import Store
+from worker import background
+from worker.binary import temporal_binary
+from worker.client import address, connect
+
+
+class Finding(NamedTuple):
+    check: str
+    ok: bool
+    detail: str
+
+
+def examine(as_json: bool) -> bool:
+    findings = asyncio.run(_examine(Settings.load()))
+    if as_json:
+        terminal.data([finding._asdict() for finding in findings])
+    else:
+        marks = {True: terminal.text("ok", "green"), False: terminal.text("FAILED", "red")}
+        terminal.out.print(
+            terminal.table(["Check", "", ""], ((name, marks[ok], more) for name, ok, more in findings))
+        )
+    return all(finding.ok for finding in findings)
+
+
+async def _examine(settings: Settings) -> list[Finding]:
+    findings = [
+        await _finding("git", _git()),
+        await _finding("store", _store(settings)),
+        await _finding("temporal", _temporal(settings)),
+        await _finding("sandbox", _sandbox(settings)),
+    ]
+    try:
+        roster = resolve_roster(settings, ModelChoices(), NEEDED_ROLES["mission"])
+    except BadInput as error:
+        return [*findings, Finding("keys", False, str(error))]
+    catalog = Catalog(settings)
+    roles = {model: [role for role in roster if roster[role] == model] for model in roster.values()}
+    findings += await asyncio.gather(
+        *(_finding(", ".join(roles[model]), _model(catalog, model)) for model in roles)
+    )
+    await catalog.aclose()
+    return findings
+
+
+async def _finding(name: str, check: Awaitable[str]) -> Finding:
+    try:
+        return Finding(name, True, await check)
+    except (BadInput, NoSandbox) as error:
+        return Finding(name, False, str(error))
+
+
+async def _git() -> str:
+    if found := shutil.which("git"):
+        return found
+    raise BadInput("There is no `git` on PATH. Install it.")
+
+
+async def _store(settings: Settings) -> str:
+    store = Store(settings)
+    store.close()
+    return store.url.render_as_string()
+
+
+async def _temporal(settings: Settings) -> str:
+    if background.is_down(settings):
+        return f"{await asyncio.to_thread(temporal_binary, settings)}, which `run` or `up` will start"
+    await connect(settings)
+    return address(settings)
+
+
+async def _sandbox(settings: Settings) -> str:
+    backend = await Sandbox(settings, []).backend()
+    remarks = {
+        "nono": "; on Linux, bubblewrap confines better and lets tests start servers",
+        "off": "; commands can reach everything that you can",
+    }
+    return backend + remarks.get(backend, "")
+
+
+async def _model(catalog: Catalog, name: str) -> str:
+    model = Model.parse(name)
+    try:
+        price_in, price_out = catalog.rates(model)
+        await catalog.look_up(model)
+        await catalog.complete(probe(model))
+    except ProviderError as error:
+        raise BadInput(f"{name}: {error}") from None
+    return f"{name} answers; ${price_in:g} in, ${price_out:g} out per million tokens"

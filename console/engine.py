@@ -1,0 +1,186 @@
+"""The console's view of the engine: it reads the store, and sends everything else through Temporal."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, TypeVar
+
+from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from activities.models.roster import require_usable, roster_for
+from activities.workspace.origin import require_inputs
+from console.jobs import Order
+from loopwright.domain.contracts import RESUME
+from loopwright.domain.errors import BadInput
+from loopwright.domain.job import NEEDED_ROLES, Kind
+from loopwright.domain.markdown import plain
+from loopwright.domain.status import Status
+from loopwright.domain.text import shorten
+from loopwright.settings import Settings
+from loopwright.store import runs
+from loopwright.store.database import Store
+from worker import background, processes
+from worker.client import connect
+
+T = TypeVar("T")
+
+PATIENCE = timedelta(seconds=45)
+
+
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.store = settings, Store(settings)
+        self._runner = asyncio.Runner()
+
+    def published(self, run_id: str) -> runs.Published:
+        return self.store.read_now(runs.require, run_id)
+
+    def reconciled(self, listed: list[runs.Published]) -> list[runs.Published]:
+        """A workflow that was terminated had no chance to say so."""
+        believed_open = {run.status.id for run in listed if not run.status.outcome}
+        with suppress(BadInput):  # with Temporal down, the store is all there is
+            closed = self._call(self._closed_among(believed_open)) if believed_open else set()
+            return [self._as_closed(run) if run.status.id in closed else run for run in listed]
+        return listed
+
+    def start(self, order: Order, run_id: str | None) -> Status:
+        kind, job = order
+        run_id = f"{kind}-{secrets.token_hex(3)}" if run_id is None else run_id
+        if not (run_id.strip() and run_id.isprintable() and len(run_id) <= 200):
+            raise BadInput("`--id` must be printable text of up to 200 characters.")
+        if self.store.read_now(runs.find, run_id):
+            raise BadInput(f"There is already a run `{run_id}`. Choose another `--id`, or `resume` that one.")
+        require_inputs(job)
+        if not background.is_served_from_elsewhere(self.settings):
+            roster = roster_for(self.settings, kind, job)
+            require_usable(self.settings, {role: roster[role] for role in NEEDED_ROLES[kind]})
+            background.up(self.settings, refresh=True)
+            # The checks should find the tools that the person's own shell finds.
+            job = job.model_copy(
+                update={"path": job.path or [each for each in os.get_exec_path() if each.startswith("/")]}
+            )
+        self._begin(kind, run_id, job.model_dump(mode="json", exclude_unset=True), shorten(job.goal, 90))
+        return self.published(run_id).status
+
+    def resume(self, run_id: str) -> None:
+        self._wake(refresh=True)
+        (run,) = self.reconciled([self.published(run_id)])
+        if run.status.outcome:
+            self._begin(run.status.kind, run_id, RESUME, shorten(run.status.goal, 90))
+        elif run.status.paused:
+            self.signal(run_id, "resume", until=lambda status: not status.paused)
+        else:
+            raise BadInput(f"Run `{run_id}` is not paused or stopped. {run.status.headline}")
+
+    def pause(self, run_id: str) -> None:
+        self.signal(run_id, "pause", until=lambda status: status.paused)
+
+    def steer(self, run_id: str, text: str) -> None:
+        if reason := self.signal(run_id, "steer", text):
+            raise BadInput(reason)
+
+    def cancel(self, run_id: str) -> None:
+        self._call(self._open(run_id).cancel())
+        self._await(run_id, lambda status: status.outcome is not None)
+
+    def signal(
+        self, run_id: str, name: str, *arguments: object, until: Callable[[Status], bool] = lambda _: True
+    ) -> str | None:
+        """Returns why the workflow ignored it, if it did; else waits for the store to show its effect."""
+        handle = self._open(run_id)
+        before = self.status(run_id)
+        self._call(handle.signal(name, args=arguments))
+        fresh = [reason for reason in self.status(run_id).ignored if reason not in before.ignored]
+        if ignored := next((reason for reason in fresh if reason.startswith(f"`{name}`")), None):
+            return ignored
+        self._await(run_id, until)
+        return None
+
+    def status(self, run_id: str) -> Status:
+        """Straight from the workflow, which has handled every signal sent before."""
+        handle = self._client.get_workflow_handle(run_id)
+        return Status.model_validate(self._call(handle.query("status", rpc_timeout=PATIENCE)))
+
+    @cached_property
+    def _client(self) -> Client:
+        return self._runner.run(connect(self.settings))
+
+    def _call(self, call: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self._runner.run(call)
+        except RPCError as error:
+            raise BadInput(f"Temporal answered: {error.message}. `loopwright doctor` may show why.") from None
+
+    def _wake(self, *, refresh: bool = False) -> None:
+        if not background.is_served_from_elsewhere(self.settings):
+            background.up(self.settings, refresh=refresh)
+
+    def _open(self, run_id: str) -> WorkflowHandle[Any, Any]:
+        (run,) = self.reconciled([self.published(run_id)])
+        if run.status.outcome:
+            raise BadInput(f"Run `{run_id}` has ended. {run.status.headline}")
+        self._wake()
+        return self._client.get_workflow_handle(run_id)
+
+    def _await(self, run_id: str, condition: Callable[[Status], bool]) -> None:
+        processes.wait_until(lambda: condition(self.published(run_id).status), PATIENCE.total_seconds())
+
+    def _begin(self, kind: Kind, run_id: str, argument: object, summary: str) -> None:
+        """Returns once the run has published itself. Raises BadInput if it refuses its input."""
+        before = self.store.read_now(runs.find, run_id)
+        queue = self.settings.temporal.task_queue
+        try:
+            handle = self._call(
+                self._client.start_workflow(
+                    kind.title(), argument, id=run_id, task_queue=queue, static_summary=plain(summary)
+                )
+            )
+        except WorkflowAlreadyStartedError:
+            raise BadInput(f"A workflow `{run_id}` is already running. Choose another `--id`.") from None
+
+        def has_begun() -> bool:
+            now = self.store.read_now(runs.find, run_id)
+            return now is not None and (before is None or now.status != before.status)
+
+        if not processes.wait_until(
+            lambda: has_begun() or self._call(_is_closed(handle)), PATIENCE.total_seconds()
+        ):
+            raise BadInput(
+                f"Run `{run_id}` is queued, but no worker with this store has taken it. Try `loopwright up`."
+            )
+        if not has_begun():
+            try:
+                self._call(handle.result())
+            except WorkflowFailureError as error:
+                raise BadInput(getattr(error.cause, "message", str(error))) from None
+
+    async def _closed_among(self, ids: set[str]) -> set[str]:
+        client = await connect(self.settings)
+        if len(ids) > 5:  # the list is quick, but lags, so what it lacks is asked for by id
+            ids = ids - {each.id async for each in client.list_workflows("ExecutionStatus = 'Running'")}
+        return {run_id for run_id in ids if await _is_closed(client.get_workflow_handle(run_id))}
+
+    def _as_closed(self, run: runs.Published) -> runs.Published:
+        latest = self.published(run.status.id)  # it may have ended properly since it was read
+        if latest.key == run.key and latest.status.outcome:
+            return latest
+        summary = "Its workflow was terminated. `resume` goes on from its last step."
+        ending = {"state": "finished", "outcome": "stopped", "summary": summary, "gates": []}
+        return run._replace(status=run.status.model_copy(update=ending))
+
+
+async def _is_closed(handle: WorkflowHandle[Any, Any]) -> bool:
+    try:
+        return (
+            await handle.describe(rpc_timeout=timedelta(seconds=5))
+        ).status != WorkflowExecutionStatus.RUNNING
+    except RPCError as error:
+        if error.status == RPCStatusCode.NOT_FOUND:
+            return True
+        raise

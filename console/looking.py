@@ -1,0 +1,78 @@
+"""`list`, `show`, `gates` and `costs`. They read the store, so they work with everything else stopped."""
+
+from console import terminal, views
+from console.engine import Engine
+from console.terminal import out, say, table
+from loopwright.domain.agents import Findings
+from loopwright.domain.text import shorten
+from loopwright.store import ledger, runs, texts
+
+
+def list_runs(engine: Engine, most: int, as_json: bool) -> None:
+    listed = engine.reconciled(engine.store.read_now(runs.recent, most))
+    if as_json:
+        return terminal.data([dict(run.status) | {"started_at": run.started_at} for run in listed])
+    rows = [
+        (
+            run.status.id,
+            run.status.kind,
+            f"{run.started_at.astimezone():%Y-%m-%d %H:%M}",
+            run.status.outcome or f"{run.status.state}: {run.status.phase}",
+            f"${run.status.cost_usd:.2f}",
+            shorten(run.status.goal, 50),
+        )
+        for run in listed
+    ]
+    return out.print(
+        table(["Id", "Kind", "Started", "State", "Cost", "Goal"], rows) if rows else "No runs yet."
+    )
+
+
+def show(engine: Engine, run_id: str, as_json: bool) -> None:
+    (run,) = engine.reconciled([engine.published(run_id)])
+    if as_json:
+        inquiries = engine.store.read_now(runs.state, run.key).inquiries
+        refs = [each.findings for _, each in sorted(inquiries.items()) if each.findings]
+        reports = (Findings.model_validate_json(engine.store.read_now(texts.get, ref)) for ref in refs)
+        research = {"findings": [each for report in reports for each in report.findings]} if inquiries else {}
+        return terminal.data(dict(run.status) | research)
+    say(run.status.goal)
+    views.show_run(out, run.status)
+    for gate in run.status.gates:
+        views.show_gate(out, run_id, gate)
+        views.show_commands(out, run_id, gate)
+    return None
+
+
+def gates(engine: Engine, as_json: bool) -> None:
+    listed = engine.reconciled(engine.store.read_now(runs.recent, only_open=True))
+    waiting = [(run.status.id, gate) for run in reversed(listed) for gate in run.status.gates]
+    if as_json:
+        return terminal.data([{"run": run_id} | dict(gate) for run_id, gate in waiting])
+    lines = (f"{run_id} {gate.id}: {gate.question} [{' | '.join(gate.choices)}]" for run_id, gate in waiting)
+    return print(terminal.harmless("\n".join(lines)) or "No gate is waiting.")
+
+
+def costs(engine: Engine, run_id: str | None, as_json: bool) -> None:
+    rows: list[dict[str, object]]
+    if run_id:
+        rows = [
+            line._asdict() for line in engine.store.read_now(ledger.statement, engine.published(run_id).key)
+        ]
+    else:
+        rows = [
+            {
+                "date": run.started_at.astimezone().date(),
+                "id": run.status.id,
+                "result": run.status.outcome or run.status.state,
+                "minutes": run.status.minutes,
+                "usd": run.status.cost_usd,
+            }
+            for run in engine.reconciled(engine.store.read_now(runs.recent))
+        ]
+    if as_json:
+        return terminal.data(rows)
+    cells = ([f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
+    return out.print(
+        table([name.replace("_", " ") for name in rows[0]], cells) if rows else "Nothing spent yet."
+    )

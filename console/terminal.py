@@ -1,0 +1,48 @@
+"""Printing. Text from models and repositories is never read as markup or as terminal codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from pydantic_core import to_json
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def harmless(words: object) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(words).replace("\r\n", "\n"))
+
+
+def text(words: object, style: str = "") -> Text:
+    return Text(harmless(words), style)
+
+
+def say(words: object, style: str = "", console: Console = out) -> None:
+    console.print(text(words, style), soft_wrap=True)
+
+
+def complain(words: str) -> None:
+    say(words, "red", err)
+
+
+def data(value: object) -> None:
+    print(to_json(value, indent=2).decode())
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    grid = Table(box=None, pad_edge=False, header_style="dim")
+    for title in header:
+        grid.add_column(text(title), overflow="fold")
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
+    return grid
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()

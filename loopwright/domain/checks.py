@@ -1,0 +1,164 @@
+"""Whether a run of a check proves its criterion. Exit code 0 is not enough."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import BaseModel
+
+from loopwright.domain.job import JobCriterion
+from loopwright.domain.protection import mentions
+from loopwright.domain.rounds import Tally
+from loopwright.domain.text import counted, listing
+
+TestOutcome = Literal["passed", "failed", "skipped", "uncollected"]
+
+_RUNS_PYTEST = re.compile(r"(?:^|[;&|(]\s*|-m\s+|\brun\s+|bin/)py\.?test(?=\s|$)(?!.*--(?:version|help|co))")
+_OWN_REPORT = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\"/][^\s'\"]*)")
+_MISSING_PROGRAM = re.compile(
+    r"^(?:\S*sh|\S*make(?:\[\d+\])?|\S*env):(?: line \d+:| \d+:)? ['‘]?([^\s'’:]+)['’]?: "
+    r"(?:(?:command )?not found|No such file or directory)$",
+    re.MULTILINE,
+)
+_MISSING_MODULE = re.compile(r"^\S*python[\d.]*: No module named ([\w.]+)", re.MULTILINE)
+_NO_CONNECTION = re.compile(
+    r"Connection refused|ECONNREFUSED|could not connect to server|connection to server .* failed"
+)
+_WELL_KNOWN_TOOLS = ("pytest", "mypy", "ruff", "tox", "nox", "coverage", "flake8", "black", "django")
+
+
+class CheckRun(BaseModel, frozen=True):
+    exit_code: int
+    output: str
+    timed_out: bool = False
+    tests: dict[str, TestOutcome] | None = None  # None: it left no report
+
+    def named(self, *outcomes: TestOutcome) -> list[str]:
+        return [test for test, outcome in (self.tests or {}).items() if outcome in outcomes]
+
+    @property
+    def failures(self) -> list[str]:
+        return self.named("failed", "uncollected")
+
+    def agrees_with(self, other: "CheckRun") -> bool:
+        return (self.exit_code == 0, self.tests) == (other.exit_code == 0, other.tests)
+
+
+def report_path(criterion: JobCriterion) -> str | None:
+    own = _OWN_REPORT.search(criterion.check or "")
+    return criterion.report or (own[1] if own else None)
+
+
+def owes_report(criterion: JobCriterion, baseline: CheckRun) -> bool:
+    return bool(criterion.report or baseline.tests is not None or _RUNS_PYTEST.search(criterion.check or ""))
+
+
+def tally(run: CheckRun, criterion: JobCriterion, baseline: CheckRun) -> Tally | None:
+    if run.tests is None and not owes_report(criterion, baseline):
+        return None
+    return Tally(collected=bool(run.tests) and not run.named("uncollected"), passed=len(run.named("passed")))
+
+
+def expectation(baseline: CheckRun, reference: CheckRun) -> CheckRun:
+    """Approved tests decide which must run, but only the true baseline's failures can be tolerated."""
+    if reference.tests is None or reference == baseline:
+        return baseline
+    old = set(baseline.failures)
+    tests: dict[str, TestOutcome] = {
+        test: "passed" if outcome == "failed" and test not in old else outcome
+        for test, outcome in reference.tests.items()
+        if outcome != "uncollected" or test in old
+    }
+    return baseline.model_copy(update={"tests": tests})
+
+
+def faults(run: CheckRun, criterion: JobCriterion, baseline: CheckRun, *, may_skip: bool = True) -> list[str]:
+    """Why the run does not prove the criterion; empty if it does.
+
+    Tests that the baseline never reached may be skipped only if `may_skip`.
+    """
+    if run.timed_out:
+        return ["it ran out of time"]
+    if run.tests is None:
+        if owes_report(criterion, baseline):
+            return [f"it ended without its test report (exit code {run.exit_code})"]
+        return [f"exit code {run.exit_code}"] if run.exit_code else []
+    excused = _tolerated(run, criterion, baseline)
+    found = list(_test_faults(run, baseline, excused, may_skip))
+    if not found and run.exit_code and not (excused and run.exit_code == baseline.exit_code):
+        return [f"exit code {run.exit_code}"]
+    return found
+
+
+def _test_faults(run: CheckRun, baseline: CheckRun, excused: set[str], may_skip: bool) -> Iterator[str]:
+    before, now = baseline.tests or {}, run.tests or {}
+    groups = {
+        "could not be collected": [test for test in run.named("uncollected") if test not in excused],
+        "failed": [test for test in run.named("failed") if test not in excused],
+        "ran at the baseline but not now": [t for t in baseline.named("passed", "failed") if t not in now],
+        "skipped or expected to fail, unlike at the baseline": [
+            test
+            for test in run.named("skipped")
+            if before.get(test) != "skipped" and (test in before or not may_skip)
+        ],
+        "still gave no tests": [
+            module
+            for module in baseline.named("uncollected")
+            if module not in now and not any(test.startswith(module) for test in now)
+        ],
+    }
+    found = [
+        f"{counted(len(tests), 'test')} {how}: {listing(tests, 5)}" for how, tests in groups.items() if tests
+    ]
+    yield from found or ([] if run.named("passed") else ["no test passed"])
+
+
+def _tolerated(run: CheckRun, criterion: JobCriterion, baseline: CheckRun) -> set[str]:
+    if re.search(r"stopping after \d+ failures", run.output):
+        return set()  # the tests behind that failure never ran
+    old = set(baseline.failures) & set(run.failures)
+    if criterion.tolerate == "baseline":
+        return old
+    listed = set(map(_dotted, criterion.tolerate))
+    return {test for test in old if _dotted(test) in listed}
+
+
+def _dotted(test: str) -> str:
+    """Pytest's node ids and JUnit's class names, spelled alike."""
+    return re.sub(r"\.py::|::|/", ".", test).removesuffix(".py")
+
+
+def describe(run: CheckRun) -> str:
+    if run.tests is None:
+        return f"exit code {run.exit_code}"
+    counts = ", ".join(f"{number} {outcome}" for outcome, number in Counter(run.tests.values()).items())
+    return f"{counts} (tolerated: {listing(run.failures, 5)})" if run.failures else counts
+
+
+def without_giving_away(run: CheckRun, found: list[str]) -> str:
+    """Which hidden tests failed, but not their parameters."""
+    names = dict.fromkeys(test.partition("[")[0] for test in run.failures)
+    reasons = "; ".join(fault.partition(": ")[0] for fault in found)
+    return f"{reasons}: {listing(names, 20)}" if names else reasons
+
+
+def obstacle(baseline: CheckRun, goal: str) -> str | None:
+    """Why a check cannot run at all, unless what it lacks is for the task to create."""
+    if baseline.exit_code == 0 or baseline.named("passed"):
+        return None
+    if baseline.timed_out:
+        return None  # a hang may be the very bug to fix
+    if not baseline.tests:
+        for program in _MISSING_PROGRAM.findall(baseline.output):
+            could_be_created = not program.startswith(("/", ".venv/", "node_modules/")) and (
+                "/" in program or "." in program or program == "Makefile"
+            )
+            if not could_be_created:
+                return f"there is no program `{program}`. Put it on PATH, or install it with `setup`"
+        for module in _MISSING_MODULE.findall(baseline.output):
+            if module in _WELL_KNOWN_TOOLS or not mentions(goal, module.partition(".")[0]):
+                return f"there is no Python module `{module}`. Install it with `setup`"
+    if _NO_CONNECTION.search(baseline.output) and not re.search(r"connect|server", goal, re.IGNORECASE):
+        return "it could not connect to a service. Start the service and list it in `services`"
+    return None

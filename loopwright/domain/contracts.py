@@ -1,0 +1,181 @@
+"""The activities, by name and type. Workflows call these; `activities/` implements them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from loopwright.domain.agents import Assignment, Briefing, Response, StintEnd
+from loopwright.domain.job import Job, JobCriterion, Kind
+from loopwright.domain.models import ModelName, Roster
+from loopwright.domain.permissions import Grants
+from loopwright.domain.plan import Task
+from loopwright.domain.rounds import Results, Snapshot
+from loopwright.domain.state import Baseline, Budget, Delivery, Rates, Route, RunState
+from loopwright.domain.text import Ref
+
+In = TypeVar("In", bound=BaseModel)
+Out = TypeVar("Out", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Contract(Generic[In, Out]):
+    name: str
+    takes: type[In]
+    returns: type[Out]
+
+
+# The types of ApplicationError that a workflow tells apart.
+BAD_INPUT = "BadInput"
+BLOCKED = "Blocked"  # details: the model, if it is one that is missing
+OUT_OF_BUDGET = "OutOfBudget"  # details: a `Resource`
+
+Resource = Literal["usd", "minutes"]
+
+# In place of a job: go on with the stopped or failed run of this workflow id.
+RESUME = {"resume": True}
+
+# The function that the worker lends to workflows, so that a query can read the store.
+READ_DOCUMENT = "loopwright_read_document"
+
+
+class Message(BaseModel, frozen=True):
+    pass
+
+
+class ForRun(Message, frozen=True):
+    run: str
+
+
+class Casting(Message, frozen=True):
+    kind: Kind
+    job: Job
+
+
+class Cast(Message, frozen=True):
+    roster: Roster
+
+
+class Event(Message, frozen=True):
+    id: str
+    at: datetime
+    text: str
+
+
+class Checkpoint(Message, frozen=True):
+    state: RunState
+    events: list[Event]
+
+
+class Receipt(Message, frozen=True):
+    budget: Budget
+    folder: str
+    searchable: bool
+
+
+class Recall(Message, frozen=True):
+    id: str
+
+
+class Brief(Message, frozen=True):
+    briefing: Briefing
+
+
+class Stored(Message, frozen=True):
+    ref: Ref
+
+
+class Confirm(ForRun, frozen=True):
+    model: ModelName
+
+
+class Confirmed(Message, frozen=True):
+    rates: Rates | None  # None: the run was put on hold first
+
+
+class Prepare(ForRun, frozen=True):
+    snapshot: Snapshot
+    installs: list[str]
+
+
+class Prepared(Message, frozen=True):
+    environment: Ref | None = None
+    failure: str = ""
+
+
+class InWorkspace(ForRun, frozen=True):
+    environment: Ref | None
+    grants: Grants
+
+
+class Stint(InWorkspace, frozen=True):
+    assignment: Assignment
+    response: Response | None
+
+
+class Stinted(Message, frozen=True):
+    end: StintEnd
+
+
+class Measure(InWorkspace, frozen=True):
+    task: Task
+    criteria: list[JobCriterion]
+    hidden: dict[str, Snapshot]
+    base: Snapshot
+    snapshot: Snapshot | None  # None measures the baseline
+    series: int = 0  # results are compared for flakiness only until a person intervenes
+
+
+class Measured(Message, frozen=True):
+    results: Results
+
+
+class Inspect(ForRun, frozen=True):
+    baseline: Baseline
+    snapshot: Snapshot
+
+
+class Inspected(Message, frozen=True):
+    diffstat: str
+    routes: list[Route]
+    folder: str
+    folder_changed: bool
+    why_no_branch: str = ""
+
+
+class Export(ForRun, frozen=True):
+    base: Snapshot
+    snapshot: Snapshot
+    paths: list[str]
+
+
+class Exported(Message, frozen=True):
+    folder: str
+    paths: list[str]
+
+
+class Deliver(Inspect, frozen=True):
+    route: Route
+    message: str
+
+
+class Delivered(Message, frozen=True):
+    delivery: Delivery | None = None
+    refusal: str = ""
+
+
+# Local activities: quick, and their input never enters history.
+CAST = Contract("cast", Casting, Cast)
+CHECKPOINT = Contract("checkpoint", Checkpoint, Receipt)
+BRIEF = Contract("brief", Brief, Stored)
+
+RECALL = Contract("recall", Recall, RunState)
+CONFIRM = Contract("confirm_model", Confirm, Confirmed)
+CAPTURE = Contract("read_folder", ForRun, Baseline)
+PREPARE = Contract("set_up", Prepare, Prepared)
+STINT = Contract("stint", Stint, Stinted)
+MEASURE = Contract("run_checks", Measure, Measured)
+INSPECT = Contract("inspect", Inspect, Inspected)
+EXPORT = Contract("export_samples", Export, Exported)
+DELIVER = Contract("deliver", Deliver, Delivered)

@@ -1,0 +1,23 @@
+"""Markdown in which other people's text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from loopwright.domain.text import one_line
+
+_MARKUP = re.compile(r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|^[#>+=-]")
+
+
+def plain(text: object) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(str(text)))
+
+
+def fenced(text: str) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [map(plain, header), ["---"] * len(header), *(map(plain, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

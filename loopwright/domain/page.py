@@ -1,0 +1,65 @@
+"""A run's page in the Temporal UI: enough to decide a gate with nothing else at hand."""
+
+import json
+from shlex import quote
+
+from loopwright.domain.gates import Gate
+from loopwright.domain.markdown import fenced, plain, table
+from loopwright.domain.status import Status
+
+MAX_BYTES = 19_000  # Temporal allows 20,000
+
+
+def signal_command(run_id: str, name: str, payload: object) -> str:
+    argument = json.dumps(payload, ensure_ascii=False)
+    return f"temporal workflow signal -w {quote(run_id)} --name {name} --input {quote(argument)}"
+
+
+def page(status: Status) -> str:
+    """Blocks come in order of importance; one that does not fit is left out whole."""
+    blocks = [
+        f"### {plain(status.headline)}",
+        f"**Goal:** {plain(status.goal)}",
+        f"Spent ${status.cost_usd:.2f} of ${status.limit_usd:.2f}, "
+        f"and {status.minutes:.0f} of {status.limit_minutes:g} minutes.",
+        *(_how_to_answer(status.id, gate) for gate in status.gates),
+        *(f"- {plain(fact)}" for gate in status.gates for fact in gate.facts),
+        *(
+            f"**{plain(each.criterion)}**\n\n{table(list(each.evidence), [list(each.evidence.values())])}"
+            for gate in status.gates
+            for each in gate.comparisons
+        ),
+        *([fenced(status.diffstat)] if status.diffstat else []),
+        *([_criteria(status)] if status.criteria else []),
+        *(f"Ignored: {plain(reason)}" for reason in status.ignored[-3:]),
+    ]
+    kept, room = [], MAX_BYTES
+    for block in blocks:
+        if (size := len(block.encode()) + 2) <= room:
+            kept.append(block)
+            room -= size
+    if len(kept) < len(blocks):
+        kept.append("Some details do not fit here. The `status` query has them all.")
+    kept.append('To read more, send the query `document` with `"plan"`, `"diff"`, `"report"` or `"log"`.')
+    return "\n\n".join(kept)
+
+
+def _how_to_answer(run_id: str, gate: Gate) -> str:
+    choices = table(["Choice", "Meaning"], ((name, gate.meanings.get(name, "")) for name in gate.choices))
+    approve = signal_command(run_id, "approve", {"gate": gate.id, "choice": gate.choices[0]})
+    reject = signal_command(run_id, "reject", {"gate": gate.id, "note": "what to change"})
+    return "\n\n".join(
+        [
+            f"**{plain(gate.question)}**",
+            choices,
+            "Send the signal `approve` with this input, from this page or a terminal:",
+            fenced(approve),
+            "Or `reject`, with a note for the agents or without one:",
+            fenced(reject),
+        ]
+    )
+
+
+def _criteria(status: Status) -> str:
+    rows = ((each.id, each.text, each.result, each.summary) for each in status.criteria)
+    return table(["Criterion", "Condition", "Result", "Why"], rows)

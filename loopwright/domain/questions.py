@@ -1,0 +1,260 @@
+"""The wording of every gate. Each says what happened, and what each choice would do."""
+
+from collections.abc import Iterator
+
+from loopwright.domain.contracts import Exported, Inspected, Resource
+from loopwright.domain.gates import Answer, Comparison, Gate
+from loopwright.domain.job import JobCriterion
+from loopwright.domain.models import TIERS, Model, ModelName, Role
+from loopwright.domain.permissions import Petition, Question
+from loopwright.domain.plan import Plan, in_order
+from loopwright.domain.rounds import Progress, failed
+from loopwright.domain.state import RunState
+from loopwright.domain.stop_rules import Escalation
+from loopwright.domain.text import counted, digest, listing, shorten
+
+TIERED = "tiered"
+NOTE = "note"
+
+
+def _gate(meanings: dict[str, str], **fields: object) -> Gate:
+    return Gate.model_validate({"choices": list(meanings), "meanings": meanings, **fields})
+
+
+def _priced(run: RunState, offers: list[tuple[Role, str]]) -> dict[str, str]:
+    meanings: dict[str, str] = {}
+    for role, trade_off in offers:
+        model = run.roster[role]
+        rates = run.confirmed.get(model)
+        price = f": ${rates.input:g} in, ${rates.output:g} out per million tokens" if rates else ""
+        meanings.setdefault(model, trade_off + price)
+    return meanings
+
+
+def research(run: RunState, plan: Plan) -> Gate:
+    offers: list[tuple[Role, str]] = [
+        ("researcher", "This job's researcher"),
+        ("commander", "The strongest, for questions that take judgement"),
+        ("routine", "The cheapest, for plain look-ups"),
+    ]
+    return _gate(
+        _priced(run, offers),
+        kind="research",
+        question=f"Plan v0 has {counted(len(plan.questions), 'open question')}. Research with which model?",
+        facts=[plan.summary, *(f"Question: {question}" for question in plan.questions)],
+        subject=digest(plan.model_dump_json()),
+    )
+
+
+def execute(run: RunState, plan: Plan) -> Gate:
+    meanings = _priced(
+        run, [("deep", "Every task on the strong maker"), ("routine", "Every task on the cheap one")]
+    )
+    if len({run.roster[tier] for tier in TIERS}) > 1:
+        tiers = "; ".join(f"{tier}: {run.roster[tier]}" for tier in TIERS)
+        meanings = {TIERED: f"Each task on the tier that the plan names ({tiers})"} | meanings
+    return _gate(
+        meanings,
+        kind="execute",
+        question=f"Plan v1 has {counted(len(plan.tasks), 'task')}. Carry it out with which makers?",
+        facts=[plan.summary, *_tasks(plan), *(f"Risk: {risk}" for risk in plan.risks)],
+        subject=digest(plan.model_dump_json()),
+    )
+
+
+def _tasks(plan: Plan) -> Iterator[str]:
+    for task in in_order(plan.tasks):
+        yield f"Task {task.id} ({task.tier}): {shorten(task.goal, 300)}"
+        yield from (f"Task {task.id} is checked by: {each.check}" for each in task.criteria if each.check)
+        if task.changes_tests:
+            yield f"Task {task.id} may rewrite these tests: {', '.join(task.changes_tests)}"
+        if task.deletes:
+            yield f"Task {task.id} may delete: {', '.join(task.deletes)}"
+
+
+def stronger_role(run: RunState, role: Role) -> Role | None:
+    ladder: list[Role] = ["routine", "craft", "deep", "commander"]
+    above = ladder[ladder.index(role) + 1 :]
+    return next((each for each in above if run.roster.get(each, run.roster[role]) != run.roster[role]), None)
+
+
+def escalation(run: RunState, progress: Progress, why: Escalation) -> Gate:
+    limits, failures = run.job.limits, failed(progress.latest.results)
+    claim = progress.work.summary if progress.work else ""
+    cause = {
+        "impossible": f"The maker stopped: {shorten(claim, 1_500)}",
+        "stall": f"No progress on {listing(why.stalled)} in {counted(limits.stall, 'round')}.",
+        "cap": f"Still failing after {counted(limits.rounds, 'round')}.",
+    }[why.cause]
+    meanings = {"retry": f"Up to {counted(limits.rounds, 'more round')}; a note goes to the maker"}
+    if role := stronger_role(run, progress.role):
+        meanings["stronger"] = f"The same, with {run.roster[role]} as the maker"
+    meanings["override"] = "Take the work with its failures on record; delivery still asks"
+    if failures and all(result.only_old_failures for result in failures.values()):
+        meanings["tolerate"] = "Let tests that already failed at the baseline go on failing"
+    return _gate(
+        meanings,
+        kind="escalation",
+        question=f"Task {progress.task.id} needs you. {cause}",
+        facts=list(_attempts(progress)),
+        comparisons=[_side_by_side(progress, each) for each in (why.stalled or tuple(failures))[:10]],
+        subject=progress.head,
+    )
+
+
+def _attempts(progress: Progress) -> Iterator[str]:
+    for each in progress.rounds[-5:]:
+        if each.work:
+            failures = listing(failed(each.results))
+            ending = f" Failed: {failures}." if failures else ""
+            yield f"Round {each.number}, in the maker's words: {shorten(each.work.summary, 300)}{ending}"
+
+
+def _side_by_side(progress: Progress, criterion: str) -> Comparison:
+    evidence = {
+        f"Round {each.number}": f"{result.summary}\n\n{result.excerpt}".strip()
+        for each in progress.rounds[-2:]
+        if (result := each.results.get(criterion))
+    }
+    return Comparison(criterion=criterion, evidence=evidence)
+
+
+def taste(criteria: list[JobCriterion], samples: Exported, snapshot: str) -> Gate:
+    return _gate(
+        {"pass": "It meets these criteria"},
+        kind="taste",
+        question="Only a person can judge this. Do the samples pass?",
+        facts=[
+            *(f"{criterion.id}: {criterion.text}" for criterion in criteria),
+            f"Samples in {samples.folder}: {listing(samples.paths, 20) or 'no file was changed'}",
+        ],
+        subject=snapshot,
+    )
+
+
+def question(agent: str, asked: Question) -> Gate:
+    meanings = dict.fromkeys(asked.options, "") or {NOTE: "Answer in the note"}
+    return _gate(meanings, kind="question", question=f"The {agent} asks: {asked.question}")
+
+
+def words(answer: Answer) -> str:
+    said = answer.note if answer.choice == NOTE else f"{answer.choice} {answer.note}".strip()
+    return said or "Decide for yourself, and say what you assumed."
+
+
+def clarification(asked: Question, answer: Answer) -> str:
+    return f"Asked: {asked.question}\nThe person answered: {words(answer)}"
+
+
+def permission(agent: str, petition: Petition) -> Gate:
+    asked = petition.permission
+    wish = {
+        "command": "run a command that reaches outside its sandbox",
+        "dependency": "add a command to the set-up, which runs with network",
+        "files": "change or delete files that its contract does not cover",
+        "tests": "be judged by tests or runner configuration that it changed",
+    }[asked.action]
+    details = {
+        "Command": asked.command,
+        "Network": asked.network and "the internet",
+        "Secrets": ", ".join(asked.secrets),
+        "Services": ", ".join(asked.services),
+        "Files": ", ".join(asked.paths),
+        "Its reason": asked.reason,
+        "Its way back": asked.way_back,
+        "The change": petition.excerpt,
+    }
+    return _gate(
+        {"once": "Allow exactly this, once"},
+        kind="permission",
+        question=f"The {agent} asks to {wish}. Allow it?",
+        facts=[f"{label}: {value}" for label, value in details.items() if value],
+        subject=petition.snapshot or "",
+        attachment=petition.diff,
+    )
+
+
+def budget(run: RunState, resource: Resource, reason: str) -> Gate:
+    limits = run.job.limits
+    more = f"${limits.usd:g}" if resource == "usd" else f"{limits.minutes:g} minutes"
+    done = [f"plan v{draft.version}" for draft in run.drafts if draft.approved]
+    done += [f"research on {counted(len(run.inquiries), 'question')}"] if run.inquiries else []
+    done += [f"task {name} ({each.outcome})" for name, each in run.tasks.items() if each.outcome]
+    progress = run.current if run.current and not run.current.outcome else None
+    tried = list(_attempts(progress)) if progress else []
+    remaining = listing(each.id for each in progress.unproven()) if progress else ""
+    return _gate(
+        {"extend": f"Add {more}, or the `amount` that you give"},
+        kind="budget",
+        question=f"{reason} Extend the budget?",
+        facts=[
+            f"Done: {listing(done, 60) or 'nothing is finished yet'}.",
+            *(f"Tried: {attempt}" for attempt in tried or ["no round of the current step has ended."]),
+            f"Blocked: the {run.phase} phase cannot go on.{remaining and f' Still to prove: {remaining}.'}",
+        ],
+    )
+
+
+def blocked(reason: str, model: ModelName | None) -> Gate:
+    facts = ["Nothing is spent while this waits, and nothing is substituted."]
+    if model:
+        facts.append(f"To replace {model}, give another provider:model[@effort] as the choice.")
+    return _gate(
+        {"retry": "Try again, once the cause is fixed"},
+        kind="blocked",
+        question=reason,
+        facts=facts,
+        takes_model=model is not None,
+    )
+
+
+def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) -> Gate:
+    meanings = {
+        "branch": "Create a loopwright/ branch; your checkout stays as it is",
+        "apply": f"Write the changes into {inspected.folder}",
+    }
+    facts = [f"The last delivery was refused, and changed nothing: {refusal}"] if refusal else []
+    facts += assurance(run, whole)
+    facts.append(f"Changes: {inspected.diffstat.splitlines()[-1].strip()}")
+    if run.origin.uncommitted_names and "branch" in inspected.routes:
+        facts.append(f"A branch holds your uncommitted changes as a commit: {run.origin.uncommitted_names}")
+    if inspected.why_no_branch:
+        facts.append(inspected.why_no_branch)
+    if inspected.folder_changed:
+        facts.append("Your folder has changed since the run read it. The proof covers it as it was then.")
+    return _gate(
+        {route: meanings[route] for route in inspected.routes},
+        kind="deliver",
+        question=f"The work {'has failures on record' if overridden(run) else 'passed'}. Deliver it?",
+        facts=facts,
+        subject=whole.head,
+    )
+
+
+def overridden(run: RunState) -> list[Progress]:
+    return [progress for progress in run.tasks.values() if progress.outcome == "overridden"]
+
+
+def assurance(run: RunState, whole: Progress) -> list[str]:
+    """How the work was verified, and how it was not."""
+    last = whole.latest
+    facts = [
+        f"Overridden: task {each.task.id} did not pass {listing(c.id for c in each.unproven())}."
+        for each in overridden(run)
+    ]
+    if last.checks:
+        passed = len(last.checks) - len(failed(last.checks))
+        facts.append(f"{passed} of {counted(len(last.checks), 'check')} passed, run on a clean copy.")
+    else:
+        facts.append("No criterion has a command to check it.")
+    if not last.verifier:
+        return [*facts, "No verifier has judged this work."]
+    facts.append(f"Judged by {last.verifier}, which never saw the maker's conversation.")
+    makers = {each.maker for task in run.tasks.values() for each in task.rounds if each.maker}
+    if Model.parse(last.verifier).name in {Model.parse(maker).name for maker in makers}:
+        facts.append("The verifier is the same model as the maker, so they may share blind spots.")
+    if run.grants.tests:
+        facts.append(f"You allowed changes to these tests: {listing(run.grants.tests)}")
+    if run.grants.installs:
+        facts.append(f"The checks ran after these installs: {listing(run.grants.installs)}")
+    return facts

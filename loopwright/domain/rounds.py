@@ -1,0 +1,124 @@
+"""The record of one task: what each round made, and how it measured up."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from loopwright.domain.job import GOAL, Criterion, JobCriterion
+from loopwright.domain.models import ModelName, Role
+from loopwright.domain.plan import WHOLE, Task
+from loopwright.domain.text import Ref
+
+# The id of a tree in the run's private git repository.
+Snapshot = str
+
+
+class Tally(BaseModel, frozen=True):
+    collected: bool
+    passed: int
+
+
+class Result(BaseModel, frozen=True):
+    """One criterion, measured on one snapshot."""
+
+    passed: bool
+    judge: Literal["check", "verifier", "person"]
+    summary: str
+    excerpt: str = ""  # for people
+    evidence: Ref | None = None  # for models, which is less when the check is hidden
+    tally: Tally | None = None
+    fingerprint: str = ""
+    findings: int = 0
+    flaky: bool = False
+    only_old_failures: bool = False
+    failing: list[str] = Field(default_factory=list)  # at the baseline only
+
+
+Results = dict[str, Result]
+
+
+class Work(BaseModel, frozen=True):
+    """What a maker left behind. Its summary is a claim, and counts for nothing."""
+
+    snapshot: Snapshot
+    diffstat: str
+    summary: str
+    impossible: bool = False
+    samples: list[str] = Field(default_factory=list)
+
+
+class Review(BaseModel):
+    verdicts: Results
+    matters_of_taste: list[str] = Field(default_factory=list)
+    advice: list[str] = Field(default_factory=list)
+
+
+class Round(BaseModel):
+    """Each stage fills in its own field, so a resumed run sees where to go on."""
+
+    number: int
+    note: str = ""  # from the person who sent the work back
+    work: Work | None = None
+    checks: Results | None = None
+    review: Review | None = None
+    maker: ModelName | None = None
+    verifier: ModelName | None = None
+
+    @property
+    def results(self) -> Results:
+        """No verdict can outweigh a failed check."""
+        checks = self.checks or {}
+        return checks | (self.review.verdicts if self.review else {}) | failed(checks)
+
+
+class Progress(BaseModel):
+    task: Task
+    criteria: list[JobCriterion]
+    base: Snapshot
+    role: Role
+    baseline: Results | None = None
+    rounds: list[Round] = Field(default_factory=lambda: [Round(number=1)])
+    forgiven: int = 0  # rounds from before a person last granted a fresh cap
+    outcome: Literal["passed", "overridden"] | None = None
+
+    @classmethod
+    def start(cls, task: Task, criteria: Iterable[Criterion], base: Snapshot) -> Self:
+        whose = "The person's" if task.id == WHOLE else "The task's"
+        goal = Criterion(id=GOAL, text=f"{whose} goal is achieved in full, honestly and within its scope")
+        everything = [JobCriterion(**criterion.model_dump()) for criterion in (*criteria, goal)]
+        return cls(task=task, criteria=everything, base=base, role=task.tier)
+
+    @property
+    def latest(self) -> Round:
+        return self.rounds[-1]
+
+    @property
+    def work(self) -> Work | None:
+        return next((each.work for each in reversed(self.rounds) if each.work), None)
+
+    @property
+    def head(self) -> Snapshot:
+        return self.work.snapshot if self.work else self.base
+
+    def unproven(self) -> list[JobCriterion]:
+        """A check alone proves nothing: every criterion also needs the verifier's or a person's word."""
+        verdicts = self.latest.review.verdicts if self.latest.review else {}
+        failures = failed(self.latest.results)
+        return [each for each in self.criteria if each.id not in verdicts or each.id in failures]
+
+    def go_again(self, note: str = "") -> None:
+        self.rounds.append(Round(number=len(self.rounds) + 1, note=note))
+
+    def measure_again(self) -> None:
+        """The same work under new terms, whatever its maker thought of the old ones."""
+        assert self.latest.work
+        self.latest.work, self.latest.checks = self.latest.work.model_copy(update={"impossible": False}), None
+
+    def send_back(self, note: str) -> None:
+        self.forgiven, self.outcome = len(self.rounds), None
+        self.go_again(note)
+
+
+def failed(results: Results) -> Results:
+    return {criterion: result for criterion, result in results.items() if not result.passed}

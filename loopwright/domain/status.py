@@ -1,0 +1,115 @@
+"""What a run tells the world: the `status` query, the workflow's result and `show --json`."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from loopwright.domain.gates import Answer, Gate
+from loopwright.domain.job import JobCriterion, Kind
+from loopwright.domain.rounds import Progress
+from loopwright.domain.state import Delivery, Outcome, RunState
+from loopwright.domain.text import shorten
+
+State = Literal["running", "waiting", "paused", "finished"]
+
+
+class Standing(BaseModel, frozen=True):
+    id: str
+    text: str
+    result: Literal["pass", "fail", "check passed", "not measured"]
+    summary: str
+
+    @classmethod
+    def of(cls, criterion: JobCriterion, progress: Progress) -> Self:
+        """The latest measurement. A round still in the making has none, so the one before it shows."""
+        measured = [each.results for each in progress.rounds if each.checks is not None]
+        result = (measured[-1] if measured else progress.baseline or {}).get(criterion.id)
+        text = shorten(criterion.text, 300)
+        if result is None:
+            return cls(id=criterion.id, text=text, result="not measured", summary="")
+        if result.passed and result.judge == "check":
+            return cls(id=criterion.id, text=text, result="check passed", summary=result.summary)
+        return cls(
+            id=criterion.id, text=text, result="pass" if result.passed else "fail", summary=result.summary
+        )
+
+
+class Status(BaseModel):
+    id: str
+    kind: Kind
+    goal: str
+    state: State
+    paused: bool
+    phase: str
+    outcome: Outcome | None
+    summary: str
+    task: str | None
+    round: int | None
+    criteria: list[Standing]
+    diffstat: str
+    cost_usd: float
+    limit_usd: float
+    minutes: float
+    limit_minutes: float
+    gates: list[Gate]
+    last_answer: Answer | None
+    ignored: list[str]
+    delivery: Delivery | None
+    folder: str
+
+    @classmethod
+    def of(cls, run: RunState) -> Self:
+        progress = run.current
+        return cls(
+            id=run.id,
+            kind=run.kind,
+            goal=shorten(run.job.goal, 300),
+            state=_state(run),
+            paused=run.paused,
+            phase=run.phase,
+            outcome=run.outcome,
+            summary=run.summary,
+            task=progress.task.id if progress else None,
+            round=progress.latest.number if progress else None,
+            criteria=[Standing.of(each, progress) for each in progress.criteria] if progress else [],
+            diffstat=progress.work.diffstat if progress and progress.work else "",
+            cost_usd=run.budget.usd_spent,
+            limit_usd=run.budget.usd,
+            minutes=run.budget.minutes_used,
+            limit_minutes=run.budget.minutes,
+            gates=list(run.gates.values()),
+            last_answer=next(reversed(run.answers.values()), None),
+            ignored=run.ignored,
+            delivery=run.delivery,
+            folder=run.folder,
+        )
+
+    @property
+    def headline(self) -> str:
+        if self.outcome:
+            return f"{self.outcome.capitalize()}. {self.summary}"
+        if self.gates:
+            return f"Waiting for a person at the {self.gates[0].kind} gate."
+        doing = _DOING.get(self.phase, self.phase).format(task=self.task, round=self.round)
+        return f"Paused while {doing}." if self.state == "paused" else f"{doing[0].upper()}{doing[1:]}."
+
+
+_DOING = {
+    "preflight": "confirming the models",
+    "prepare": "reading the folder and setting it up",
+    "plan": "planning",
+    "research": "researching the open questions",
+    "baseline": "measuring the baseline of task {task}",
+    "make": "making task {task}, round {round}",
+    "check": "running the checks of task {task}, round {round}",
+    "verify": "verifying task {task}, round {round}",
+    "deliver": "delivering",
+}
+
+
+def _state(run: RunState) -> State:
+    if run.outcome:
+        return "finished"
+    if run.gates:
+        return "waiting"
+    return "paused" if run.paused else "running"

@@ -1,0 +1,73 @@
+"""Small rules about text that several others rest on."""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+
+# The digest of a text in the store. Bulk travels this way, so that history stays small.
+Ref = str
+
+# What differs between two runs of a command that failed in the same way.
+_INCIDENTAL = re.compile(
+    r"""
+      \x1b\[[0-9;]*[A-Za-z]                                         # colour
+    | \b\d{4}-\d\d-\d\d(?:[T ]|\b) | \b\d\d?:\d\d:\d\d(?:[.,]\d+)?  # dates and times of day
+    | (?<![\d.])\d+(?:\.\d+)?\ ?(?:[mµn]?s|secs?|seconds?)\b        # durations
+    | duration_ms:?\ [\d.]+
+    | \b0x[0-9a-f]{6,} | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b  # addresses and random ids
+    | /(?:tmp|var/folders)/[^\s'":]+
+    | \b(?:line|pid|seed)[\ =:]+\d+ | (?<=\w):\d+(?=[:)])           # positions move with any edit
+    """,
+    re.VERBOSE,
+)
+
+
+def digest(*parts: object) -> str:
+    return sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, length: int) -> str:
+    text = one_line(text[: length * 4])
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def abridge(text: str, length: int) -> str:
+    """Keep the start and, since that is where tools sum up, more of the end."""
+    if len(text) <= length:
+        return text
+    head, tail = text[: length // 4], text[-(length * 3 // 4) :]
+    return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out …]\n{tail}"
+
+
+def listing(items: Iterable[str], most: int = 10) -> str:
+    names = list(items)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(shorten(name, 200) for name in names[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def fingerprint(output: str) -> str:
+    return digest(one_line(_INCIDENTAL.sub("", output)))[:16]
+
+
+def quotes(source: str, excerpt: str) -> bool:
+    """Whether `excerpt` stands in `source`, forgiving whitespace and nothing else."""
+    wanted = one_line(excerpt)
+    return bool(wanted) and wanted in one_line(source)
+
+
+def pages(text: str, size: int) -> list[str]:
+    """Pieces that join up to `text`, cut at line ends where there are any."""
+    pieces, start = [], 0
+    while len(text) - start > size:
+        end = text.rfind("\n", start, start + size) + 1 or start + size
+        pieces.append(text[start:end])
+        start = end
+    return [*pieces, text[start:]]

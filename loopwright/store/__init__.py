@@ -1,0 +1,1 @@
+"""Bulk and money: transcripts, texts, the ledger and each run's published state."""

@@ -1,0 +1,103 @@
+"""What workflows publish about themselves, for the console and for running activities."""
+
+import json
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from loopwright.domain.contracts import Event
+from loopwright.domain.errors import BadInput
+from loopwright.domain.state import RunState
+from loopwright.domain.status import Status
+from loopwright.domain.text import Ref
+from loopwright.store.tables import events, insert_new, publications, runs
+
+
+class Published(NamedTuple):
+    key: str
+    status: Status
+    started_at: datetime
+    updated_at: datetime
+
+
+_PUBLISHED = (
+    select(runs, publications.c.status)
+    .join(publications, publications.c.run == runs.c.key)
+    .order_by(runs.c.started_at.desc())
+)
+
+
+def control(db: Connection, state: RunState) -> None:
+    """Set what running activities obey: the limits, the hold and the steering."""
+    values = {
+        "finished": state.outcome is not None,
+        "held": state.held,
+        "usd_limit": state.budget.usd,
+        "seconds_limit": state.budget.minutes * 60,
+        "steering": json.dumps(state.steering),
+        "updated_at": time.time(),
+    }
+    db.execute(insert_new(db, runs), values | {"key": state.key, "id": state.id, "started_at": time.time()})
+    db.execute(update(runs).where(runs.c.key == state.key).values(values))
+
+
+def publish(db: Connection, state: RunState, documents: dict[str, Ref]) -> None:
+    db.execute(delete(publications).where(publications.c.run == state.key))
+    db.execute(
+        insert(publications).values(
+            run=state.key,
+            status=Status.of(state).model_dump_json(),
+            documents=json.dumps(documents),
+            state=state.model_dump_json(),
+        )
+    )
+
+
+def state(db: Connection, key: str) -> RunState:
+    saved = db.execute(select(publications.c.state).where(publications.c.run == key)).scalar_one()
+    return RunState.model_validate_json(saved)
+
+
+def documents(db: Connection, key: str) -> dict[str, Ref]:
+    saved = db.scalar(select(publications.c.documents).where(publications.c.run == key))
+    return dict(json.loads(saved or "{}"))
+
+
+def find(db: Connection, run_id: str) -> Published | None:
+    """The latest run of that id."""
+    row = db.execute(_PUBLISHED.where(runs.c.id == run_id).limit(1)).first()
+    return _published(row) if row else None
+
+
+def require(db: Connection, run_id: str) -> Published:
+    if found := find(db, run_id):
+        return found
+    raise BadInput(f"There is no run `{run_id}`. `loopwright list` shows the ids.")
+
+
+def recent(db: Connection, most: int | None = None, *, only_open: bool = False) -> list[Published]:
+    query = _PUBLISHED.where(~runs.c.finished) if only_open else _PUBLISHED
+    return [_published(row) for row in db.execute(query.limit(most))]
+
+
+def _published(row: Row[Any]) -> Published:
+    status = Status.model_validate_json(row.status)
+    status.cost_usd, status.minutes = row.usd_spent, row.seconds_used / 60  # both move between checkpoints
+    return Published(row.key, status, _moment(row.started_at), _moment(row.updated_at))
+
+
+def log(db: Connection, key: str, news: Iterable[Event]) -> None:
+    if rows := [{"id": each.id, "run": key, "at": each.at.timestamp(), "text": each.text} for each in news]:
+        db.execute(insert_new(db, events), rows)
+
+
+def history(db: Connection, key: str, skip: int = 0) -> list[Event]:
+    rows = db.execute(select(events).where(events.c.run == key).order_by(events.c.number).offset(skip))
+    return [Event(id=row.id, at=_moment(row.at), text=row.text) for row in rows]
+
+
+def _moment(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)

@@ -1,0 +1,124 @@
+"""The schema. A change here needs a migration, and a test compares the two."""
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    Index,
+    Insert,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("id", String, nullable=False, index=True),
+    Column("finished", Boolean, nullable=False, index=True),
+    Column("held", Boolean, nullable=False),
+    Column("usd_limit", Double, nullable=False),
+    Column("usd_spent", Double, nullable=False, default=0),
+    Column("seconds_limit", Double, nullable=False),
+    Column("seconds_used", Double, nullable=False, default=0),
+    Column("ticked_at", Double, nullable=False, default=0),
+    Column("started_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("steering", Text, nullable=False),
+)
+
+# Apart from `runs`, whose row is rewritten by every model call.
+publications = Table(
+    "publications",
+    metadata,
+    Column("run", String, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("documents", Text, nullable=False),
+    Column("state", Text, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("run", String, nullable=False, index=True),
+    Column("at", Double, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+texts = Table(
+    "texts",
+    metadata,
+    Column("digest", String, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+memos = Table(
+    "memos",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("value", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("run", String, nullable=False, index=True),
+    Column("epoch", Integer, nullable=False),
+)
+
+journal = Table(
+    "journal",
+    metadata,
+    Column("conversation", String, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("entry", Text, nullable=False),
+)
+
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("run", String, nullable=False),
+    Column("conversation", String, nullable=False),
+    Column("holder", String, nullable=False),
+    Column("agent", String, nullable=False),
+    Column("model", String, nullable=False),
+    Column("served_by", String),
+    Column("state", String, nullable=False),
+    Column("usd", Double, nullable=False),
+    Column("input", Integer, nullable=False, default=0),
+    Column("cache_read", Integer, nullable=False, default=0),
+    Column("cache_write", Integer, nullable=False, default=0),
+    Column("output", Integer, nullable=False, default=0),
+    Column("renewed_at", Double, nullable=False),
+    Index("ix_ledger_run_state", "run", "state"),
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    Column("run", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("result", Text),
+)
+
+
+def insert_new(db: Connection, table: Table) -> Insert:
+    """An insert that leaves an existing row alone."""
+    if db.dialect.name == "postgresql":
+        return postgresql.insert(table).on_conflict_do_nothing()
+    return sqlite.insert(table).on_conflict_do_nothing()

@@ -1,0 +1,102 @@
+"""`up` and `down`: keeping the embedded server and one worker running."""
+
+import asyncio
+import os
+import sys
+import time
+from importlib.metadata import version
+
+from filelock import FileLock
+
+from loopwright.domain.errors import BadInput
+from loopwright.domain.text import digest
+from loopwright.settings import Settings
+from worker import processes
+
+DRAIN_SECONDS = 20
+START_SECONDS = 60
+LONG_POLL_SECONDS = 70
+CONFIGURATION_VARIABLE = "LOOPWRIGHT_STARTED_WITH"
+
+
+def ensure_server(settings: Settings) -> None:
+    if not settings.temporal.address and not processes.running(settings.home, "server"):
+        from worker.server import start_server  # slow to import, and seldom needed
+
+        with _starting(settings):
+            if not processes.running(settings.home, "server"):
+                start_server(settings)
+
+
+def up(settings: Settings, *, refresh: bool) -> None:
+    """Start what is missing. With `refresh`, also restart a worker whose keys or settings are out of date."""
+    ensure_server(settings)
+    with _starting(settings):
+        worker, configuration = processes.running(settings.home, "worker"), _configuration(settings)
+        if worker and worker.configuration:
+            moved = worker.address != _address(settings)
+            if moved or (refresh and worker.configuration != configuration):
+                processes.stop(settings.home, "worker", DRAIN_SECONDS + 5)
+                worker = None
+        if not worker:
+            _start_worker(settings, configuration)
+
+
+def down(settings: Settings) -> list[str]:
+    with _starting(settings):
+        names: tuple[processes.Name, ...] = ("worker", "server")
+        return [name for name in names if processes.stop(settings.home, name, DRAIN_SECONDS + 5)]
+
+
+def is_down(settings: Settings) -> bool:
+    """Known only of the embedded server and its worker."""
+    is_up = processes.running(settings.home, "server") and processes.running(settings.home, "worker")
+    return not (settings.temporal.address or is_up)
+
+
+def _starting(settings: Settings) -> FileLock:
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return FileLock(settings.home / "up.lock")
+
+
+def _address(settings: Settings) -> str:
+    server = processes.running(settings.home, "server")
+    return settings.temporal.address or (server.address if server else "")
+
+
+def _configuration(settings: Settings) -> str:
+    providers, variables = settings.all_providers(), settings.variables()
+    keys = [variables.get(provider.api_key_env or "") for provider in providers.values()]
+    return digest(version("loopwright"), settings.model_dump_json(), providers, keys)
+
+
+def _start_worker(settings: Settings, configuration: str) -> None:
+    home = settings.home
+    env = {**os.environ, "LOOPWRIGHT_HOME": str(home), CONFIGURATION_VARIABLE: configuration}
+    process = processes.launch(home, "worker", [sys.executable, "-P", "-m", "worker"], env)
+    processes.wait_until(
+        lambda: process.poll() is not None or processes.running(home, "worker"), START_SECONDS
+    )
+    if not processes.running(home, "worker"):
+        process.kill()
+        raise BadInput(f"The worker did not start: {processes.last_words(home, 'worker')}")
+
+
+def is_served_from_elsewhere(settings: Settings) -> bool:
+    """A team's cluster has workers of its own, which a laptop must not join unasked."""
+    if not settings.temporal.address or processes.recorded(settings.home, "worker"):
+        return False
+    from temporalio.api.taskqueue.v1 import TaskQueue
+    from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+
+    from worker.client import connect
+
+    async def last_poll() -> int:
+        temporal = settings.temporal
+        request = DescribeTaskQueueRequest(
+            namespace=temporal.namespace, task_queue=TaskQueue(name=temporal.task_queue)
+        )
+        queue = await (await connect(settings)).workflow_service.describe_task_queue(request)
+        return max((poller.last_access_time.seconds for poller in queue.pollers), default=0)
+
+    return time.time() - asyncio.run(last_poll()) < LONG_POLL_SECONDS

@@ -1,0 +1,54 @@
+"""Connecting to Temporal: the embedded server, or the one that the settings name."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from temporalio.api.common.v1 import Payload
+from temporalio.client import Client
+from temporalio.contrib.pydantic import PydanticPayloadConverter
+from temporalio.converter import DataConverter
+from temporalio.envconfig import ClientConfig
+
+from loopwright.domain.errors import BadInput
+from loopwright.settings import Settings
+from worker import processes
+
+
+class _Forgiving(PydanticPayloadConverter):
+    """Untyped arguments come from people. One that cannot be decoded reaches our own checks as bytes."""
+
+    def from_payloads(self, payloads: Sequence[Payload], type_hints: list[type] | None = None) -> list[Any]:
+        try:
+            return super().from_payloads(payloads, type_hints)
+        except (ValueError, KeyError, RuntimeError):
+            if type_hints:
+                raise
+            return [payload.data for payload in payloads]
+
+
+CONVERTER = DataConverter(payload_converter_class=_Forgiving)
+
+
+def address(settings: Settings) -> str:
+    if settings.temporal.address:
+        return settings.temporal.address
+    if server := processes.running(settings.home, "server"):
+        return server.address
+    raise BadInput("Loopwright is not running. Start it with `loopwright up`.")
+
+
+async def connect(settings: Settings) -> Client:
+    """The shell may point at someone else's cluster, so it supplies TLS and keys but never the address."""
+    outside = ClientConfig.load_client_connect_config() if settings.temporal.address else {}
+    options: dict[str, Any] = {
+        **outside,
+        "target_host": address(settings),
+        "namespace": settings.temporal.namespace,
+    }
+    try:
+        return await Client.connect(**options, data_converter=CONVERTER)
+    except RuntimeError:
+        raise BadInput(
+            f"Temporal does not answer at {options['target_host']}. Check that it is running, and the "
+            "`address` under [temporal] in the settings."
+        ) from None

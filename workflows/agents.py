@@ -1,0 +1,105 @@
+"""Running an agent, stint by stint, and answering what it asks."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel
+from temporalio import workflow
+
+from loopwright.domain import questions
+from loopwright.domain.agents import (
+    Asked,
+    Assignment,
+    Briefing,
+    GaveUp,
+    Making,
+    Planning,
+    Response,
+    Submitted,
+)
+from loopwright.domain.contracts import BRIEF, STINT, Brief, Stint
+from loopwright.domain.models import Role
+from loopwright.domain.permissions import Petition, Question
+from workflows.preparing import confirm_models, set_up
+from workflows.run import Run
+
+Outcome = TypeVar("Outcome", bound=BaseModel)
+
+
+async def insist(run: Run, agent: str, role: Role, briefing: Briefing, result: type[Outcome]) -> Outcome:
+    """The run cannot go on without this result, so an agent that gives none is a matter for a person."""
+    while isinstance(end := await work(run, agent, role, briefing), GaveUp):
+        model = run.state.roster[role]
+        run.state.conversations.pop(f"{agent} {model}", None)
+        await run.unblock(f"The {agent}, {model}, gave no usable result: {end.reason}", model)
+    return result.model_validate(end.result)
+
+
+async def work(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitted | GaveUp:
+    state = run.state
+    while True:
+        await confirm_models(run, [role])
+        assignment = state.assignments.get(agent)
+        if not assignment or assignment.model != state.roster[role]:
+            assignment = await _assign(run, agent, role, briefing)
+        order = Stint(
+            run=state.key,
+            environment=state.environment,
+            grants=state.grants,
+            assignment=assignment,
+            response=state.responses.get(agent),
+        )
+        if not (
+            stint := await run.attempt(STINT, order, f"{agent[0].upper()}{agent[1:]}, {assignment.model}")
+        ):
+            continue
+        state.responses.pop(agent, None)
+        if isinstance(stint.end, Submitted | GaveUp):
+            del state.assignments[agent]
+            return stint.end
+        if isinstance(stint.end, Asked):
+            state.responses[agent] = await _respond(run, agent, stint.end)
+        await run.save()
+
+
+async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assignment:
+    """Makers and the commander go on in their conversation while their model stays. Others start afresh."""
+    state, model, fresh = run.state, run.state.roster[role], workflow.uuid4().hex
+    remembers = isinstance(briefing, Making | Planning)
+    assignment = Assignment(
+        id=fresh,
+        agent=agent,
+        conversation=state.conversations.setdefault(f"{agent} {model}", fresh) if remembers else fresh,
+        model=model,
+        briefing=(await run.quickly(BRIEF, Brief(briefing=briefing))).ref,
+    )
+    state.assignments[agent] = assignment
+    state.responses.pop(agent, None)
+    await run.save()  # so that a resumed run finds this journal
+    return assignment
+
+
+async def _respond(run: Run, agent: str, asked: Asked) -> Response:
+    if isinstance(asked.request, Question):
+        answer = await run.decide(questions.question(agent, asked.request))
+        run.state.clarifications.append(questions.clarification(asked.request, answer))
+        return Response(asked=asked, answer=answer)
+    answer = await run.ask(questions.permission(agent, asked.request))
+    return Response(
+        asked=asked, answer=answer, trouble=await _grant(run, asked.request) if answer.approved else ""
+    )
+
+
+async def _grant(run: Run, petition: Petition) -> str:
+    """Returns why it could not be done, if so."""
+    grants, permission = run.state.grants, petition.permission
+    match permission.action:
+        case "dependency" if permission.command:
+            await run.save()
+            return await set_up(run, run.state.origin.snapshot, [*grants.installs, permission.command])
+        case "tests" if petition.snapshot:
+            grants.tests |= dict.fromkeys(permission.paths, petition.snapshot)
+        case "files":
+            grants.files += permission.paths
+        case "command":
+            grants.secrets += permission.secrets
+    return ""

@@ -1,0 +1,158 @@
+"""What every workflow type shares: its input, signals, queries and endings."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from temporalio import workflow
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError, FailureError, is_cancelled_exception
+
+from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RESUME, Casting, Recall
+from loopwright.domain.errors import BadInput, suggest
+from loopwright.domain.gates import MAX_NOTE, read_answer
+from loopwright.domain.job import Job, Kind, parse_job
+from loopwright.domain.state import Budget, Outcome, RunState
+from loopwright.domain.status import Status
+from loopwright.domain.text import shorten
+from workflows.preparing import reconfirm
+from workflows.run import Ending, Run
+
+MOST_IGNORED_KEPT = 20
+MOST_STEERING = 100
+SIGNALS = ("approve", "reject", "steer", "pause", "resume")
+
+
+class RunWorkflow:
+    """Handlers take whatever arguments arrive, since a mismatch would wedge the workflow."""
+
+    kind: ClassVar[Kind]
+
+    def __init__(self) -> None:
+        info = workflow.info()
+        state = RunState(
+            key=info.first_execution_run_id, id=info.workflow_id, kind=self.kind, job=Job(goal="…")
+        )
+        self._run = Run(state)
+        self._started = False
+
+    async def method(self, run: Run) -> None:
+        raise NotImplementedError
+
+    async def conduct(self, arguments: Sequence[object]) -> Status:
+        run = self._run
+        try:
+            await self._start(arguments)
+            await self.method(run)
+        except Ending as ending:
+            await self._finish(ending.outcome, ending.summary)
+        except (BadInput, FailureError, asyncio.CancelledError) as error:
+            if is_cancelled_exception(error):
+                await self._finish("stopped", "Cancelled. `resume` goes on from here.")
+                raise
+            kind, message = _cause(error)
+            await self._finish("failed", message)
+            raise ApplicationError(message, type=kind, non_retryable=True) from None
+        return Status.of(run.state)
+
+    async def _start(self, arguments: Sequence[object]) -> None:
+        run = self._run
+        if list(arguments) == [RESUME]:
+            saved = await run.act(RECALL, Recall(id=run.state.id), "Load the saved state")
+            if saved.kind != self.kind:
+                raise BadInput(f"Run `{saved.id}` is a {saved.kind}. Resume it with that workflow type.")
+            run.state = saved.model_copy(
+                update={"outcome": None, "summary": "", "paused": False, "gates": {}}
+            )
+            self._started = True
+            await reconfirm(run)
+            return
+        job = run.state.job = parse_job(self.kind, arguments)
+        run.state.budget = Budget(usd=job.limits.usd, minutes=job.limits.minutes)
+        run.state.roster = (await run.quickly(CAST, Casting(kind=self.kind, job=job))).roster
+        self._started = True
+        await run.enter("preflight", f"Started a {self.kind}: {shorten(job.goal, 200)}")
+
+    async def _finish(self, outcome: Outcome, summary: str) -> None:
+        state = self._run.state
+        state.outcome, state.summary, state.gates = outcome, summary, {}
+        await workflow.wait_condition(workflow.all_handlers_finished)
+        if self._started:  # a refused input must not hide an earlier run of this id
+            self._run.log(Status.of(state).headline)
+            await self._run.save()
+
+    @workflow.signal(description='{"gate": "<id>", "choice"?, "note"?, "by"?, "amount"?}, or just the id')
+    async def approve(self, *arguments: Any) -> None:
+        await self._answer("approve", arguments)
+
+    @workflow.signal(description='{"gate": "<id>", "note"?}: with a note the work goes back, without it ends')
+    async def reject(self, *arguments: Any) -> None:
+        await self._answer("reject", arguments)
+
+    async def _answer(self, signal: str, arguments: Sequence[object]) -> None:
+        state = self._run.state
+        try:
+            answer = read_answer(signal == "approve", arguments, state.gates, state.answers)
+        except BadInput as reason:
+            await self._ignore(signal, str(reason))
+        else:
+            state.answers[answer.gate] = answer
+            del state.gates[answer.gate]
+
+    @workflow.signal(description="Text that every agent reads at its next turn")
+    async def steer(self, *arguments: Any) -> None:
+        steering = self._run.state.steering
+        match arguments:
+            case [str(text)] if text.strip() and len(text) <= MAX_NOTE and len(steering) < MOST_STEERING:
+                steering.append(text.strip())
+                await self._publish(f"Steering: {text}")
+            case _:
+                limits = f"of up to {MAX_NOTE:,} characters, at most {MOST_STEERING} times a run"
+                await self._ignore("steer", f"it needs one argument: text {limits}")
+
+    @workflow.signal(description="Spend nothing until `resume`")
+    async def pause(self, *_: Any) -> None:
+        self._run.state.paused = True
+        await self._publish("Paused.")
+
+    @workflow.signal(description="Go on after `pause`")
+    async def resume(self, *_: Any) -> None:
+        self._run.state.paused = False
+        await self._publish("Resumed.")
+
+    @workflow.signal(dynamic=True)
+    async def unknown(self, name: str, arguments: Sequence[RawValue]) -> None:
+        await self._ignore(shorten(name, 40), f"there is no such signal ({suggest(name, SIGNALS)})")
+
+    async def _ignore(self, signal: str, reason: str) -> None:
+        state = self._run.state
+        entry = f"`{signal}` at {workflow.now():%H:%M:%S.%f} UTC changed nothing: {shorten(reason, 500)}"
+        state.ignored = [*state.ignored, entry][-MOST_IGNORED_KEPT:]
+        await self._publish(entry)
+
+    async def _publish(self, news: str) -> None:
+        self._run.log(news)
+        if self._started and not self._run.state.outcome:
+            await self._run.save()
+
+    @workflow.query(description="Where the run stands, and its open gates")
+    def status(self, *_: Any) -> Status:
+        return Status.of(self._run.state)
+
+    @workflow.query(
+        description='"plan", "research", "diff", "report", "log" or a gate id; then a page number'
+    )
+    def document(self, *arguments: Any) -> dict[str, Any]:
+        # A query is never replayed, so it may read the store, and no document has to pass through history.
+        with workflow.unsafe.sandbox_unrestricted():
+            page: dict[str, Any] = workflow.extern_functions()[READ_DOCUMENT](self._run.state.key, arguments)
+        return page
+
+
+def _cause(error: BaseException) -> tuple[str | None, str]:
+    if isinstance(error, BadInput):
+        return BAD_INPUT, str(error)
+    cause = error if isinstance(error, ApplicationError) else error.__cause__ or error
+    if isinstance(cause, ApplicationError) and cause.type == BAD_INPUT:
+        return BAD_INPUT, cause.message
+    return None, f"A step failed: {cause}. `resume` tries it again."

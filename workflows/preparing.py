@@ -1,0 +1,65 @@
+"""Before the work: the models, the baseline and its set-up."""
+
+from collections.abc import Iterable
+
+from loopwright.domain.contracts import CAPTURE, CONFIRM, PREPARE, Confirm, ForRun, Prepare
+from loopwright.domain.errors import BadInput
+from loopwright.domain.job import NEEDED_ROLES
+from loopwright.domain.models import ModelName, Role
+from loopwright.domain.rounds import failed
+from workflows.checking import inspect, measure
+from workflows.run import Run, together
+
+
+async def confirm_models(run: Run, roles: Iterable[Role]) -> None:
+    state = run.state
+
+    async def confirm(model: ModelName) -> None:
+        result = await run.attempt(CONFIRM, Confirm(run=state.key, model=model), f"Confirm {model}")
+        if result and result.rates:
+            state.confirmed[model] = result.rates
+
+    while doubtful := sorted({state.roster[role] for role in roles} - state.confirmed.keys()):
+        await together(map(confirm, doubtful))
+
+
+async def prepare(run: Run) -> None:
+    state = run.state
+    await confirm_models(run, NEEDED_ROLES[state.kind])
+    if state.baseline:
+        return
+    await run.enter("prepare", "The models are confirmed. Reading the folder.")
+    baseline = await run.act(CAPTURE, ForRun(run=state.key), "Read the folder")
+    if failure := await set_up(run, baseline.snapshot, state.grants.installs):
+        raise BadInput(f"The set-up failed. Correct `setup` or what it needs. {failure}")
+    state.baseline = baseline
+
+
+async def set_up(run: Run, snapshot: str, installs: list[str]) -> str:
+    """Returns why it failed, if it did."""
+    order = Prepare(run=run.state.key, snapshot=snapshot, installs=installs)
+    prepared = await run.act(PREPARE, order, "Set up the environment")
+    if not prepared.failure:
+        run.state.environment, run.state.grants.installs = prepared.environment, installs
+    return prepared.failure
+
+
+async def reconfirm(run: Run) -> None:
+    """A resumed run trusts its earlier results only as far as they still hold."""
+    state = run.state
+    state.confirmed.clear()
+    await run.enter("preflight", "Resumed. Confirming that earlier results still hold.")
+    if not state.assignments and not any(each.work for each in state.tasks.values()):
+        # Nothing rests on the old reading, and the person may have mended what stopped the run.
+        state.baseline, state.first_results, state.tasks = None, None, {}
+        return
+    if (await inspect(run)).folder_changed:
+        run.log("The folder has changed since the run read it. The work goes on from what was read.")
+    if (progress := state.current) and progress.latest.checks:
+        now = await measure(run, progress, progress.head)
+        if lapsed := {
+            name: result for name, result in failed(now).items() if progress.latest.checks[name].passed
+        }:
+            run.log(f"These checks no longer pass: {', '.join(lapsed)}.")
+            progress.latest.checks |= lapsed
+            progress.outcome = None

@@ -1,0 +1,176 @@
+"""One run's state, and the three things that every step does with it: act, ask and save."""
+
+import asyncio
+from collections.abc import Coroutine, Iterable
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+
+from loopwright.domain import questions
+from loopwright.domain.contracts import (
+    BLOCKED,
+    CHECKPOINT,
+    OUT_OF_BUDGET,
+    Checkpoint,
+    Contract,
+    Event,
+    In,
+    Out,
+    Resource,
+)
+from loopwright.domain.gates import Answer, Gate
+from loopwright.domain.models import ModelName
+from loopwright.domain.page import page
+from loopwright.domain.state import Outcome, RunState
+from loopwright.domain.status import Status
+from loopwright.domain.text import shorten
+from workflows.attributes import search_attributes
+
+HEARTBEAT_TIMEOUT = timedelta(seconds=5)
+# Activities end their own retries, so this cap meets only a worker that crashes every time.
+RETRIES = RetryPolicy(
+    timedelta(milliseconds=500), maximum_interval=timedelta(seconds=5), maximum_attempts=200
+)
+
+
+class Ending(Exception):
+    def __init__(self, outcome: Outcome, summary: str) -> None:
+        self.outcome, self.summary = outcome, summary
+
+
+class Run:
+    def __init__(self, state: RunState) -> None:
+        self.state = state
+        self._news: list[Event] = []
+        self._saving = asyncio.Lock()
+        self._interrupting = asyncio.Lock()
+        self._reprieves = 0
+
+    def log(self, text: str) -> None:
+        self._news.append(Event(id=workflow.uuid4().hex, at=workflow.now(), text=text))
+
+    async def enter(self, phase: str, news: str) -> None:
+        self.state.phase = phase
+        self.log(news)
+        await self.save()
+
+    async def save(self) -> None:
+        async with self._saving:
+            state, news = self.state, list(self._news)
+            receipt = await self.quickly(CHECKPOINT, Checkpoint(state=state, events=news))
+            del self._news[: len(news)]
+            state.folder = receipt.folder
+            state.budget.usd_spent, state.budget.minutes_used = (
+                receipt.budget.usd_spent,
+                receipt.budget.minutes_used,
+            )
+            status = Status.of(state)
+            workflow.set_current_details(page(status))
+            if receipt.searchable and (changes := search_attributes(status)):
+                workflow.upsert_search_attributes(changes)
+
+    async def quickly(self, contract: Contract[In, Out], message: In) -> Out:
+        result: Out = await workflow.execute_local_activity(
+            contract.name,
+            message,
+            result_type=contract.returns,
+            start_to_close_timeout=timedelta(minutes=2),
+            retry_policy=RETRIES,
+        )
+        return result
+
+    async def act(self, contract: Contract[In, Out], message: In, summary: str) -> Out:
+        while (result := await self.attempt(contract, message, summary)) is None:
+            pass
+        return result
+
+    async def attempt(self, contract: Contract[In, Out], message: In, summary: str) -> Out | None:
+        """None if a budget or a blocker got in the way, and a person has since cleared it."""
+        await workflow.wait_condition(lambda: not self.state.held)
+        reprieves = self._reprieves
+        try:
+            result: Out = await workflow.execute_activity(
+                contract.name,
+                message,
+                result_type=contract.returns,
+                summary=shorten(summary, 90),
+                start_to_close_timeout=timedelta(days=1),
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=RETRIES,
+            )
+        except ActivityError as error:
+            cause = error.cause
+            if not isinstance(cause, ApplicationError) or cause.type not in (BLOCKED, OUT_OF_BUDGET):
+                raise
+        else:
+            return result
+        async with self._interrupting:
+            if reprieves == self._reprieves:  # else another branch has asked meanwhile: one gate serves all
+                clear = self.unblock if cause.type == BLOCKED else self._extend
+                await clear(cause.message, *cause.details)
+                self._reprieves += 1
+        return None
+
+    async def ask(self, question: Gate) -> Answer:
+        state = self.state
+        gate = question.opened(workflow.uuid4())
+        while gate.id in state.answers or gate.id in state.gates:
+            gate = question.opened(workflow.uuid4())
+        state.gates[gate.id] = gate
+        self.log(f"Gate {gate.id}: {gate.question}")
+        await self.save()
+        await workflow.wait_condition(lambda: gate.id in state.answers)
+        self.log(f"Gate {state.answers[gate.id]}")
+        return state.answers[gate.id]
+
+    async def decide(self, question: Gate) -> Answer:
+        """Like `ask`, for gates at which a rejection without a note ends the run."""
+        answer = await self.ask(question)
+        if not answer.approved and not answer.note:
+            raise Ending("rejected", f"Rejected at the {question.kind} gate. Nothing was delivered.")
+        return answer
+
+    async def unblock(self, reason: str, model: ModelName | None) -> None:
+        state = self.state
+        answer = await self._ask_to_go_on(questions.blocked(reason, model))
+        if model:
+            state.confirmed.pop(model, None)
+        if answer.choice != "retry":
+            state.roster = {
+                role: answer.choice if was == model else was for role, was in state.roster.items()
+            }
+        await self.save()
+
+    async def _extend(self, reason: str, resource: Resource) -> None:
+        answer = await self._ask_to_go_on(questions.budget(self.state, resource, reason))
+        budget, limits = self.state.budget, self.state.job.limits
+        if resource == "usd":
+            budget.usd += answer.amount or limits.usd
+        else:
+            budget.minutes += answer.amount or limits.minutes
+        await self.save()
+
+    async def _ask_to_go_on(self, question: Gate) -> Answer:
+        answer = await self.ask(question)
+        self.pass_on(answer)
+        if not answer.approved:
+            raise Ending("stopped", f"Stopped at the {question.kind} gate. `resume` goes on from here.")
+        return answer
+
+    def pass_on(self, answer: Answer) -> None:
+        """A note that sends nothing back is still meant to be read."""
+        if answer.note:
+            self.state.steering.append(answer.note)
+
+
+async def together(steps: Iterable[Coroutine[Any, Any, None]]) -> None:
+    """Run in parallel. An exception here ends the whole run, so it cancels the other steps."""
+    tasks = [asyncio.create_task(step) for step in steps]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
