@@ -1,8 +1,9 @@
 """The ways an activity stops that a workflow knows how to handle."""
 
 from datetime import timedelta
+from typing import Any
 
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from activities.models.types import Transient
 from loopwright.domain.contracts import BLOCKED, OUT_OF_BUDGET, Resource
@@ -13,13 +14,20 @@ MOST_PROVIDER_FAILURES = 8
 LONGEST_WAIT_SECONDS = 900
 
 
-class Blocked(ApplicationError):
+class Expected(ApplicationError):
+    """Part of normal life, so the worker logs no traceback for it."""
+
+    def __init__(self, message: str, *details: object, **options: Any) -> None:
+        super().__init__(message, *details, category=ApplicationErrorCategory.BENIGN, **options)
+
+
+class Blocked(Expected):
     def __init__(self, reason: str, model: Model | None = None) -> None:
         message = f"The model {model} is unavailable. {reason}" if model else reason
         super().__init__(message, model and str(model), type=BLOCKED, non_retryable=True)
 
 
-class OutOfBudget(ApplicationError):
+class OutOfBudget(Expected):
     def __init__(self, resource: Resource, reason: str) -> None:
         super().__init__(reason, resource, type=OUT_OF_BUDGET, non_retryable=True)
 
@@ -45,4 +53,4 @@ def wait_or_ask(error: Transient, model: Model, failures: int) -> ApplicationErr
         return Blocked(
             f"{error} {how}: check the provider's status, your rate limits and the network.", model
         )
-    return ApplicationError(str(error), type="ProviderHiccup", next_retry_delay=timedelta(seconds=wait))
+    return Expected(str(error), type="ProviderHiccup", next_retry_delay=timedelta(seconds=wait))

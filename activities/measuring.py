@@ -3,7 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from activities.registry import implements
+from sqlalchemy import Connection
+
+from activities.registry import implements, this_attempt
 from activities.site import Resources, Site
 from activities.workspace.reports import run_check
 from activities.workspace.shell import Shell
@@ -15,7 +17,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.rounds import Result, Snapshot
 from loopwright.domain.text import abridge, digest, fingerprint, listing, shorten
-from loopwright.store import texts
+from loopwright.store import fences, texts
 
 EXCERPT = 1_000
 
@@ -126,7 +128,13 @@ class Examiner:
         if saved := await self.site.store.read(texts.recall, memo):
             return CheckRun.model_validate_json(saved)
         run = run or await self._run(criterion, snapshot)
-        await self.site.store.write(texts.remember, memo, run.model_dump_json())
+        attempt, value = this_attempt(self.site.key), run.model_dump_json()
+
+        def remember(db: Connection) -> None:
+            fences.check(db, attempt)  # a superseded attempt ran in a folder that was taken from it
+            texts.remember(db, memo, value)
+
+        await self.site.store.write(remember)
         return run
 
     async def _flaky(

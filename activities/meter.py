@@ -11,8 +11,8 @@ from activities.failures import OutOfBudget
 from activities.models.types import ProviderError, Reply, Request
 from activities.registry import this_attempt
 from activities.site import Site
-from loopwright.store import journal, ledger
-from loopwright.store.journal import Pen, Superseded
+from loopwright.store import fences, ledger
+from loopwright.store.fences import Pen, Superseded
 
 WAIT_SECONDS = 0.1
 
@@ -29,12 +29,14 @@ class Meter:
 
     @classmethod
     async def take_over(cls, site: Site, conversation: str, agent: str) -> "Meter":
-        def begin(db: Connection) -> Pen:
-            pen = journal.take_over(db, site.key, conversation)
-            ledger.write_off_conversation(db, pen)
-            return pen
+        pen = this_attempt(site.key)._replace(name=conversation)
 
-        return cls(site, await site.store.write(begin), agent)
+        def begin(db: Connection) -> None:
+            fences.take(db, pen)
+            ledger.write_off_conversation(db, pen)
+
+        await site.store.write(begin)
+        return cls(site, pen, agent)
 
     async def complete(
         self, request: Request, most_input: int, record: Callable[[Connection, Reply], object] | None = None
@@ -42,7 +44,9 @@ class Meter:
         """`record` shares the bill's transaction, so no reply is paid for in the ledger and then lost."""
         store, catalog = self.site.store, self.site.catalog
         worst = catalog.worst_case(request.model, most_input, request.max_output)
-        lease = ledger.Lease(uuid4().hex, this_attempt(), self.agent, str(request.model), worst)
+        lease = ledger.Lease(
+            uuid4().hex, this_attempt(self.pen.run).holder, self.agent, str(request.model), worst
+        )
         await self._reserve(lease)
         try:
             reply = await catalog.complete(request)

@@ -11,13 +11,14 @@ from sqlalchemy.exc import OperationalError
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from activities.failures import Blocked
+from activities.failures import Blocked, Expected
 from activities.site import Resources
 from activities.workspace.sandbox import NoSandbox
 from loopwright.domain.contracts import BAD_INPUT, Contract, ForRun, In, Out
 from loopwright.domain.errors import BadInput
-from loopwright.store import ledger
-from loopwright.store.journal import Superseded
+from loopwright.store import fences, ledger
+from loopwright.store.database import Store
+from loopwright.store.fences import Pen, Superseded
 
 PULSE_SECONDS = 1.0
 ATTEMPTS_AT_A_SURPRISE = 4
@@ -33,13 +34,15 @@ class Implementation(Generic[In, Out]):
     def bind(self, resources: Resources) -> Callable[..., Any]:
         async def run(message: In) -> Out:
             try:
-                async with _alive(resources, message):
+                async with _alive(resources.store, message):
                     return await self.body(resources, message)
             except BadInput as error:
-                raise ApplicationError(str(error), type=BAD_INPUT, non_retryable=True) from None
+                raise Expected(str(error), type=BAD_INPUT, non_retryable=True) from None
+            except Superseded as error:
+                raise Expected(str(error)) from None
             except NoSandbox as error:
                 raise Blocked(str(error)) from None
-            except (ApplicationError, OperationalError, Superseded):
+            except (ApplicationError, OperationalError):
                 raise
             except Exception as error:
                 final = activity.info().attempt >= ATTEMPTS_AT_A_SURPRISE
@@ -55,13 +58,14 @@ def implements(contract: Contract[In, Out]) -> Callable[[Body[In, Out]], Impleme
     return lambda body: Implementation(contract, body)
 
 
-def this_attempt() -> str:
+def this_attempt(run: str) -> Pen:
     info = activity.info()
-    return f"{info.workflow_run_id}/{info.activity_id}/{info.attempt}"
+    return Pen(run, f"{info.workflow_run_id}/{info.activity_id}", int(info.started_time.timestamp() * 1e6))
 
 
 @asynccontextmanager
-async def _alive(resources: Resources, message: object) -> AsyncIterator[None]:
+async def _alive(store: Store, message: object) -> AsyncIterator[None]:
+    pen = this_attempt(message.run) if isinstance(message, ForRun) else None
     ticked = time.monotonic()
 
     async def beat() -> None:
@@ -70,14 +74,16 @@ async def _alive(resources: Resources, message: object) -> AsyncIterator[None]:
     async def tick() -> None:
         nonlocal ticked
         previous, ticked = ticked, time.monotonic()
-        if isinstance(message, ForRun):
+        if pen:
             worked = min(ticked - previous, 3 * PULSE_SECONDS)  # any more was spent frozen or asleep
             with suppress(OperationalError):
-                await resources.store.write(ledger.tick, message.run, this_attempt(), worked)
+                await store.write(ledger.tick, pen, worked)
 
     # Two tasks, so that a slow store cannot delay a heartbeat.
     pulses = [] if activity.info().is_local else [asyncio.create_task(_repeat(each)) for each in (beat, tick)]
     try:
+        if pen:
+            await store.write(fences.take, pen)
         yield
     finally:
         for pulse in pulses:

@@ -15,7 +15,8 @@ def answer(engine: Engine, run_id: str, signal: str, as_json: bool, *, gate: str
     payload = {"gate": gate} | {name: value for name, value in details.items() if value is not None}
     with suppress(KeyError, OSError):  # a container's user may have no name
         payload["by"] = getpass.getuser()
-    ignored = engine.signal(
+    ended = engine.ending(run_id)
+    ignored = ended or engine.signal(
         run_id, signal, payload, until=lambda status: all(each.id != gate for each in status.gates)
     )
     if as_json:

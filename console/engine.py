@@ -49,6 +49,10 @@ class Engine:
             return [self._as_closed(run) if run.status.id in closed else run for run in listed]
         return listed
 
+    def ending(self, run_id: str) -> str | None:
+        (run,) = self.reconciled([self.published(run_id)])
+        return f"Run `{run_id}` has ended. {run.status.headline}" if run.status.outcome else None
+
     def start(self, order: Order, run_id: str | None) -> Status:
         kind, job = order
         run_id = f"{kind}-{secrets.token_hex(3)}" if run_id is None else run_id
@@ -122,9 +126,8 @@ class Engine:
             background.up(self.settings, refresh=refresh)
 
     def _open(self, run_id: str) -> WorkflowHandle[Any, Any]:
-        (run,) = self.reconciled([self.published(run_id)])
-        if run.status.outcome:
-            raise BadInput(f"Run `{run_id}` has ended. {run.status.headline}")
+        if ended := self.ending(run_id):
+            raise BadInput(ended)
         self._wake()
         return self._client.get_workflow_handle(run_id)
 

@@ -20,7 +20,7 @@ async def measure(run: Run, progress: Progress, snapshot: Snapshot | None) -> Re
         hidden=state.origin.hidden,
         base=progress.base,
         snapshot=snapshot,
-        series=progress.forgiven,
+        series=f"{state.resumed}.{progress.forgiven}",
     )
     occasion = f"round {progress.latest.number}" if snapshot else "the baseline"
     results = (await run.act(MEASURE, order, f"Checks of {progress.task.id}, {occasion}")).results

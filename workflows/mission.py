@@ -68,7 +68,9 @@ async def _agree(run: Run, version: int, gate_for: Callable[[RunState, Plan], Ga
             last = await _draft(run, version, last)
         gate = gate_for(state, last.plan)
         state.phase, choice = gate.kind, gate.choices[0]
-        if not (isinstance(state.job, MissionJob) and state.job.unattended):
+        if isinstance(state.job, MissionJob) and state.job.unattended:
+            last.plan = last.plan.without_permissions()
+        else:
             answer = await run.decide(gate)
             if not answer.approved:
                 last.sent_back = answer.note

@@ -48,6 +48,7 @@ async def reconfirm(run: Run) -> None:
     """A resumed run trusts its earlier results only as far as they still hold."""
     state = run.state
     state.confirmed.clear()
+    state.resumed += 1
     await run.enter("preflight", "Resumed. Confirming that earlier results still hold.")
     if not state.assignments and not any(each.work for each in state.tasks.values()):
         # Nothing rests on the old reading, and the person may have mended what stopped the run.

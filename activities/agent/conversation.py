@@ -11,7 +11,7 @@ from loopwright.store import journal
 
 
 class Conversation(Transcript):
-    def __init__(self, meter: Meter, mailbox: journal.Mailbox) -> None:
+    def __init__(self, meter: Meter, mailbox: list[str]) -> None:
         super().__init__()
         self.meter = meter
         self.mailbox = mailbox  # refreshed by every append
@@ -21,7 +21,7 @@ class Conversation(Transcript):
         meter = await Meter.take_over(site, assignment.conversation, assignment.agent)
 
         def rebuild(db: Connection) -> Conversation:
-            conversation = cls(meter, journal.mailbox(db, meter.pen))
+            conversation = cls(meter, journal.mailbox(db, site.key))
             for entry in journal.entries(db, assignment.conversation):
                 conversation.add(ENTRY.validate_json(entry))
             return conversation
@@ -38,6 +38,5 @@ class Conversation(Transcript):
         self.add(reply)
 
     def _record(self, db: Connection, *entries: Entry) -> None:
-        self.mailbox = journal.append(
-            db, self.meter.pen, self.length, [each.model_dump_json() for each in entries]
-        )
+        self.mailbox = journal.mailbox(db, self.meter.pen.run)
+        journal.append(db, self.meter.pen, self.length, [each.model_dump_json() for each in entries])

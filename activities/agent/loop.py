@@ -105,7 +105,7 @@ class Agent:
         bench = replace(
             self.bench,
             observations=self.talk.observations,
-            call_key=f"{self.talk.meter.pen.conversation}/{position}",
+            call_key=f"{self.talk.meter.pen.name}/{position}",
             response=self.response if self.response and self.response.asked.position == position else None,
         )
         try:
@@ -129,8 +129,8 @@ class Agent:
             return Note(why="restart", text=f"{await opening(self.bench, continuing=False)}\n\n{handoff}")
         if talk.handing_off or (reply and reply.stop == "paused"):
             return None
-        if len(talk.mailbox.steering) > talk.steered:
-            words = self.bench.site.masker.mask(talk.mailbox.steering[talk.steered])
+        if len(talk.mailbox) > talk.steered:
+            words = self.bench.site.masker.mask(talk.mailbox[talk.steered])
             return Note(why="steering", text=notice("steering", words=words))
         if nudge := patience.nudge(talk):
             return Note(why="nudge", text=notice(nudge))
@@ -145,7 +145,7 @@ class Agent:
         assert talk.setup
         if activity.is_worker_shutdown():
             return False
-        key = talk.meter.pen.conversation
+        key = talk.meter.pen.name
         try:
             await talk.ask(
                 Request(self.model, talk.setup.system, talk.setup.tools, talk.turns, self._max_output, key)

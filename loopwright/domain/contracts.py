@@ -124,7 +124,7 @@ class Measure(InWorkspace, frozen=True):
     hidden: dict[str, Snapshot]
     base: Snapshot
     snapshot: Snapshot | None  # None measures the baseline
-    series: int = 0  # results are compared for flakiness only until a person intervenes
+    series: str  # results are compared for flakiness only until a person intervenes
 
 
 class Measured(Message, frozen=True):

@@ -56,6 +56,11 @@ class Plan(Strict):
         in_order(self.tasks)
         return self
 
+    def without_permissions(self) -> Self:
+        """A plan that no person approved cannot let its makers rewrite tests."""
+        tasks = [task.model_copy(update={"changes_tests": []}) for task in self.tasks]
+        return self.model_copy(update={"tasks": tasks})
+
     @property
     def criteria(self) -> list[Criterion]:
         return [criterion for task in self.tasks for criterion in task.criteria]

@@ -245,6 +245,7 @@ def assurance(run: RunState, whole: Progress) -> list[str]:
     if last.checks:
         passed = len(last.checks) - len(failed(last.checks))
         facts.append(f"{passed} of {counted(len(last.checks), 'check')} passed, run on a clean copy.")
+        facts += [f"Check {name}: {shorten(result.summary, 400)}" for name, result in last.checks.items()]
     else:
         facts.append("No criterion has a command to check it.")
     if not last.verifier:

@@ -62,6 +62,7 @@ class RunState(BaseModel):
 
     phase: str = "preflight"
     paused: bool = False
+    resumed: int = 0  # times
     outcome: Outcome | None = None
     summary: str = ""
     budget: Budget = Field(default_factory=Budget)

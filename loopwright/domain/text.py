@@ -11,7 +11,7 @@ Ref = str
 _INCIDENTAL = re.compile(
     r"""
       \x1b\[[0-9;]*[A-Za-z]                                         # colour
-    | \b\d{4}-\d\d-\d\d(?:[T ]|\b) | \b\d\d?:\d\d:\d\d(?:[.,]\d+)?  # dates and times of day
+    | \b\d{4}-\d\d-\d\d | (?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d+)?  # dates and times of day
     | (?<![\d.])\d+(?:\.\d+)?\ ?(?:[mµn]?s|secs?|seconds?)\b        # durations
     | duration_ms:?\ [\d.]+
     | \b0x[0-9a-f]{6,} | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b  # addresses and random ids

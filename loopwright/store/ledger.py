@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, insert, select, true, update
 
 from loopwright.domain.models import Usage
-from loopwright.store import journal
+from loopwright.store import fences
+from loopwright.store.fences import Pen
 from loopwright.store.tables import ledger, runs
 
 LEASE_SECONDS = 15
@@ -27,6 +28,7 @@ class Balance(NamedTuple):
     usd_limit: float
     seconds_used: float
     seconds_limit: float
+    held: bool
 
 
 class Line(NamedTuple):
@@ -57,10 +59,11 @@ def balance(db: Connection, run: str) -> Balance:
     return Balance(*db.execute(_BALANCE, {"run": run}).one())
 
 
-def reserve(db: Connection, pen: journal.Pen, lease: Lease) -> Ruling:
-    if journal.mailbox(db, pen).held:
-        return "held"
+def reserve(db: Connection, pen: Pen, lease: Lease) -> Ruling:
+    fences.check(db, pen)
     now, account = time.time(), balance(db, pen.run)
+    if account.held:
+        return "held"
     if account.seconds_used >= account.seconds_limit:
         return "minutes"
     live = db.execute(_LIVE, {"run": pen.run}).all()
@@ -69,7 +72,7 @@ def reserve(db: Connection, pen: journal.Pen, lease: Lease) -> Ruling:
     if account.usd_spent + lease.usd + sum(each.usd for each in live) > account.usd_limit:
         _write_off(db, pen.run, ledger.c.renewed_at < now - LEASE_SECONDS)
         return "wait"
-    row = {"run": pen.run, "conversation": pen.conversation, "state": "reserved", "renewed_at": now}
+    row = {"run": pen.run, "conversation": pen.name, "state": "reserved", "renewed_at": now}
     db.execute(_RESERVE, row | lease._asdict())
     return "granted"
 
@@ -90,8 +93,8 @@ def write_off(db: Connection, run: str, lease: str) -> None:
     _write_off(db, run, ledger.c.id == lease)
 
 
-def write_off_conversation(db: Connection, pen: journal.Pen) -> None:
-    _write_off(db, pen.run, ledger.c.conversation == pen.conversation)
+def write_off_conversation(db: Connection, pen: Pen) -> None:
+    _write_off(db, pen.run, ledger.c.conversation == pen.name)
 
 
 def write_off_run(db: Connection, run: str) -> None:
@@ -105,9 +108,9 @@ def _write_off(db: Connection, run: str, which: ColumnElement[bool]) -> None:
         db.execute(_SPEND, {"run": run, "usd": usd})
 
 
-def tick(db: Connection, run: str, holder: str, seconds: float) -> None:
+def tick(db: Connection, attempt: Pen, seconds: float) -> None:
     """Time that parallel activities share is counted once."""
-    now = time.time()
+    run, holder, now = attempt.run, attempt.holder, time.time()
     uncounted = now - runs.c.ticked_at
     used = runs.c.seconds_used + case((uncounted < seconds, uncounted), else_=seconds)
     db.execute(update(runs).where(runs.c.key == run, uncounted > 0).values(seconds_used=used, ticked_at=now))

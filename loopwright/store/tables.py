@@ -1,6 +1,7 @@
 """The schema. A change here needs a migration, and a test compares the two."""
 
 from sqlalchemy import (
+    BigInteger,
     Boolean,
     Column,
     Connection,
@@ -72,12 +73,12 @@ memos = Table(
     Column("at", Double, nullable=False),
 )
 
-conversations = Table(
-    "conversations",
+fences = Table(
+    "fences",
     metadata,
-    Column("id", String, primary_key=True),
+    Column("name", String, primary_key=True),
     Column("run", String, nullable=False, index=True),
-    Column("epoch", Integer, nullable=False),
+    Column("epoch", BigInteger, nullable=False),
 )
 
 journal = Table(

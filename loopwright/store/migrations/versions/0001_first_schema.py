@@ -16,14 +16,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run", "name"),
     )
     op.create_table(
-        "conversations",
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("run", sa.String(), nullable=False),
-        sa.Column("epoch", sa.Integer(), nullable=False),
-        sa.PrimaryKeyConstraint("id"),
-    )
-    op.create_index(op.f("ix_conversations_run"), "conversations", ["run"], unique=False)
-    op.create_table(
         "events",
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("id", sa.String(), nullable=False),
@@ -34,6 +26,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
     )
     op.create_index(op.f("ix_events_run"), "events", ["run"], unique=False)
+    op.create_table(
+        "fences",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("run", sa.String(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_index(op.f("ix_fences_run"), "fences", ["run"], unique=False)
     op.create_table(
         "journal",
         sa.Column("conversation", sa.String(), nullable=False),

@@ -1,0 +1,52 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import settings
+from temporalio.service import RPCError
+
+from loopwright.store import runs
+from tests.support.repos import BROKEN, repository
+from tests.support.scripts import Cast
+from tests.support.stack import Stack, eventually
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_stack(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("home")) as stack:
+        yield stack.up()
+
+
+@pytest.fixture
+def stack(shared_stack):
+    """For tests that leave the processes alone."""
+    provider = shared_stack.provider
+    for record in (provider.requests, provider.probes, provider.violations, provider.missing):
+        record.clear()
+    yield shared_stack
+    for run in shared_stack.store.read_now(runs.recent, only_open=True):
+        with suppress(RPCError):
+            shared_stack.call(shared_stack.handle(run.status.id).cancel())
+            eventually(lambda run=run: shared_stack.store.read_now(runs.find, run.status.id).status.outcome)
+    assert provider.violations == []
+
+
+@pytest.fixture
+def own_stack(tmp_path):
+    """Not yet started, for tests that start, stop or kill it."""
+    with Stack(tmp_path / "home") as stack:
+        yield stack
+    assert stack.provider.violations == []
+
+
+@pytest.fixture
+def cast(stack):
+    stack.provider.script = Cast()
+    return stack.provider.script
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return repository(tmp_path / "repo", {"calc.py": BROKEN, "README.md": "Doubles numbers.\n"})

@@ -1,0 +1,181 @@
+import json
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from console import jobs
+from tests.console.test_jobs import NOTHING
+from tests.support.repos import CHECK, FIXED, branches, git, job
+from tests.support.scripts import DONE, Cast, Hold, requests, steps, writes
+from tests.support.stack import BIN, Run, clean_environment, eventually
+from worker import processes
+
+FIX = writes({"calc.py": FIXED})
+
+
+class Terminal:
+    def __init__(self, stack, *args, cwd):
+        self._ours, theirs = pty.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        env = stack.env | {"TERM": "xterm", "COLUMNS": "150"}
+        self.process = subprocess.Popen([BIN / "loopwright", *args], env=env, cwd=cwd, **streams)
+        self._unread = ""
+
+    def expect(self, text):
+        def appeared():
+            while select.select([self._ours], [], [], 0)[0]:
+                self._unread += os.read(self._ours, 65536).decode(errors="replace")
+            return text in self._unread
+
+        eventually(appeared, what=repr(text))
+        before, _, self._unread = self._unread.partition(text)
+        return before
+
+    def type(self, line):
+        os.write(self._ours, f"{line}\n".encode())
+
+
+def test_run_starts_everything_and_each_exit_code_means_what_it_says(own_stack, repo):
+    stack = own_stack
+    stack.provider.script = Cast(maker=steps(DONE, FIX))
+    stack.env["TEMPORAL_ADDRESS"] = "127.0.0.1:1"  # a shell's own cluster is never used
+
+    shown = stack.cli("run", "让 double() 加倍", "--check", CHECK, "--id", "r1", cwd=repo, code=3).stdout
+    assert "round 1: FAIL" in shown and "round 2: pass" in shown
+    gate = re.search(r"loopwright approve r1 (\S+) --choice branch", shown)[1]
+    assert "already a run `r1`" in stack.cli("run", "again", "--id", "r1", code=2).stderr
+    assert [(each["run"], each["id"]) for each in stack.json("gates")] == [("r1", gate)]
+    assert "waiting: deliver" in stack.cli("list").stdout
+    assert "+    return number * 2" in stack.cli("diff", "r1").stdout
+
+    assert "did you mean `branch`" in stack.cli("approve", "r1", gate, "--choice", "brunch", code=1).stderr
+    assert stack.json("approve", "r1", gate) == {"taken": True, "reason": None}
+    status = stack.json("watch", "r1")
+    assert (status["outcome"], status["goal"], status["gates"]) == ("accepted", "让 double() 加倍", [])
+    assert status["cost_usd"] == stack.json("costs")[0]["usd"] == pytest.approx(stack.provider.billed_usd)
+    assert git(repo, "show", "loopwright/r1:calc.py") == FIXED
+    assert stack.json("approve", "r1", gate, code=1)["taken"] is False
+
+    second = stack.cli("run", "Again", "--check", CHECK, "--detach", cwd=repo).stdout.strip()
+    stack.cli("reject", second, stack.json("watch", second, code=3)["gates"][0]["id"])
+    assert stack.json("watch", second, code=1)["outcome"] == "rejected"
+
+    worker = stack.json("up")["worker_pid"]
+    assert stack.json("up", env=stack.env | {"OPENAI_API_KEY": "another"})["worker_pid"] != worker
+    stack.cli("down")
+    assert [run["id"] for run in stack.json("list")] == [second, "r1"]
+
+
+def test_a_terminal_shows_live_progress_and_asks_at_gates(stack, cast, repo):
+    hold = Hold(writes({"calc.py": FIXED}, summary="Fixed \x1b[2J[bold]it"))
+    cast.maker = steps(hold, writes({"calc.py": f"# Commented\n{FIXED}"}))
+    screen = Terminal(stack, "run", "Fix it", "--check", CHECK, cwd=repo)
+
+    screen.expect("Making task whole, round 1.  $0.0")
+    screen.expect("check: fail")
+    hold.release()
+    screen.expect(r"Fixed \x1b[2J[bold]it")
+    for typed, answer in [
+        ("", "Type a choice"),
+        ("d", "return number * 2"),
+        ("b", "Note:"),
+        ("Comment it.", "Taken"),
+    ]:
+        if typed in ("", "d", "b"):
+            screen.expect("\n> ")
+        screen.type(typed)
+        screen.expect(answer)
+    screen.expect("\n> ")
+    assert branches(repo) == []
+    screen.type("2")
+    screen.expect("Accepted")
+    assert screen.process.wait(30) == 0
+    assert (repo / "calc.py").read_text().startswith("# Commented")
+
+
+def test_ctrl_c_stops_following_but_not_the_run(stack, cast, repo):
+    cast.maker = hold = Hold(FIX)
+    screen = Terminal(stack, "run", "Fix it", "--check", CHECK, "--id", "interrupted", cwd=repo)
+    screen.expect("the maker is at work")
+    screen.process.send_signal(signal.SIGINT)
+    screen.expect("The run goes on")
+    assert screen.process.wait(30) == 130
+
+    hold.release()
+    Run(stack, "interrupted").accepted()
+    assert len(requests(stack.provider, "maker")) == 1
+
+
+def test_bad_input_gets_one_message_and_starts_nothing(own_stack, tmp_path):
+    stack = own_stack
+    keyless = {name: value for name, value in stack.env.items() if not name.endswith("_API_KEY")}
+    lost, named = tmp_path / "lost.json", tmp_path / "named.toml"
+    lost.write_text(json.dumps(job("nowhere")))
+    named.write_text('goal = "a"\n[models]\nmaker = "openai:gpt-6-luna"')
+    cases = [
+        (["run", "missing.toml"], stack.env, "missing.toml cannot be read"),
+        (["run", lost], stack.env, f"{tmp_path}/nowhere is not a folder"),
+        (["run", "A goal"], keyless, "Set ANTHROPIC_API_KEY or OPENAI_API_KEY"),
+        (["run", named], keyless | {"ANTHROPIC_API_KEY": "a"}, "OPENAI_API_KEY"),
+        (["run", "A goal", "--usd", "0"], stack.env, "`limits.usd`"),
+        (["show", "nobody"], stack.env, "There is no run `nobody`"),
+        (["list"], stack.env | {"LOOPWRIGHT_DATABASE_URL": "nonsense"}, "`database_url`"),
+    ]
+    for args, env, message in cases:
+        (line,) = stack.cli(*args, env=env, code=2).stderr.splitlines()
+        assert message in line
+    assert processes.recorded(stack.home, "server") is None
+
+
+@pytest.mark.parametrize("kind", ["loop", "mission"])
+def test_init_writes_a_job_that_is_valid_with_every_line_uncommented(stack, tmp_path, kind):
+    stack.cli("init", kind, cwd=tmp_path)
+    file = tmp_path / f"{kind}.toml"
+    assert "exists" in stack.cli("init", kind, cwd=tmp_path, code=2).stderr
+    file.write_text(re.sub(r"(?m)^# (?=\w+ = |\[)", "", file.read_text()))
+
+    order = jobs.read(str(file), NOTHING)
+    assert (order.kind, order.job.setup) == (kind, "uv sync")
+    assert order.job.model_fields_set < set(json.loads(stack.cli("schema", kind).stdout)["properties"])
+
+
+def test_doctor_tries_everything_and_names_what_fails(stack):
+    assert all(finding["ok"] for finding in stack.json("doctor"))
+    stack.provider.missing.add("gpt-6-luna")
+    (failure,) = [finding for finding in stack.json("doctor", code=1) if not finding["ok"]]
+    assert failure["check"] == "routine" and "gpt-6-luna" in failure["detail"]
+
+
+def test_a_foreground_worker_serves_an_outside_server(stack, repo, tmp_path):
+    address = processes.running(stack.home, "server").address
+    outside = {"LOOPWRIGHT_TEMPORAL__ADDRESS": address, "LOOPWRIGHT_TEMPORAL__TASK_QUEUE": "team"}
+    env = stack.env | outside | {"LOOPWRIGHT_HOME": str(tmp_path / "team")}
+    stack.provider.script = Cast(maker=FIX)
+    with subprocess.Popen([BIN / "loopwright", "worker"], env=env, stdout=subprocess.PIPE) as worker:
+        try:
+            assert b"Serving the task queue team" in worker.stdout.readline()
+            status = stack.json("run", "Fix it", "--check", CHECK, cwd=repo, env=env, code=3)
+            stack.cli("approve", status["id"], status["gates"][0]["id"], env=env)
+            stack.cli("watch", status["id"], env=env)
+            assert processes.running(tmp_path / "team", "worker").pid == worker.pid
+        finally:
+            worker.terminate()
+    assert (worker.returncode, processes.recorded(tmp_path / "team", "server")) == (0, None)
+
+
+def test_the_demo_needs_no_key_repairs_a_failed_round_and_cleans_up(own_stack, tmp_path):
+    env = clean_environment() | {"LOOPWRIGHT_HOME": str(own_stack.home), "TMPDIR": str(tmp_path)}
+    shown = own_stack.cli("demo", env=env).stdout
+
+    for expected in ("scripted", "answers this gate itself", "The verifier fails goal", "passed in round 2"):
+        assert expected in shown
+    repo = Path(shown.rsplit("Its repository is ", 1)[1].strip())
+    assert "unicodedata" in git(repo, "show", "loopwright/demo:slug.py")
+    assert not any(processes.running(repo.parent / "home", name) for name in ("server", "worker"))
+    assert own_stack.json("list") == []

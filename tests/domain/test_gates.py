@@ -1,0 +1,53 @@
+from contextlib import suppress
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loopwright.domain.errors import BadInput
+from loopwright.domain.gates import Gate, read_answer
+from loopwright.domain.job import Job, parse_job
+from loopwright.domain.page import page
+from loopwright.domain.state import RunState
+from loopwright.domain.status import Status
+
+GATE = Gate(kind="deliver", question="Deliver?", choices=["branch", "apply"], subject="one").opened("nonce")
+words = st.sampled_from(["gate", "choice", "note", "goal", "criteria", "limits", "models", GATE.id, "apply"])
+anything = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | words | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(st.lists(anything, max_size=2))
+def test_any_signal_is_refused_or_names_an_open_gate_and_one_of_its_choices(arguments):
+    with suppress(BadInput):
+        answer = read_answer(True, arguments, {GATE.id: GATE}, {})
+        assert answer.gate == GATE.id and answer.choice in GATE.choices
+
+
+@given(st.lists(anything, max_size=2))
+def test_any_input_is_refused_or_is_a_job_with_a_goal(arguments):
+    with suppress(BadInput):
+        assert parse_job("mission", arguments).goal
+
+
+def test_the_first_choice_is_the_default():
+    assert read_answer(True, [GATE.id], {GATE.id: GATE}, {}).choice == "branch"
+
+
+def test_a_gates_id_changes_with_what_it_shows_and_with_each_showing():
+    unopened = GATE.model_copy(update={"id": ""})
+    changed = unopened.model_copy(update={"subject": "two"})
+    assert unopened.opened("nonce").id == GATE.id
+    assert GATE.id not in (changed.opened("nonce").id, unopened.opened("another").id)
+
+
+def test_a_crowded_page_still_fits_and_says_how_to_answer():
+    gate = GATE.model_copy(update={"facts": ["事实" * 2_000] * 30})
+    shown = page(
+        Status.of(RunState(key="k", id="it's", kind="loop", job=Job(goal="g"), gates={gate.id: gate}))
+    )
+    assert len(shown.encode()) < 20_000
+    assert f"""-w 'it'"'"'s' --name approve --input '{{"gate": "{GATE.id}", "choice": "branch"}}'""" in shown
+    assert "do not fit" in shown

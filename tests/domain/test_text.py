@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from loopwright.domain.markdown import fenced, plain, table
+from loopwright.domain.masking import Masker
+from loopwright.domain.text import fingerprint, one_line, pages
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+markup = st.text(alphabet="ab1 \n\\`*_[]()<>|#!&;-+=~:/", min_size=1).filter(str.strip)
+
+
+@given(markup)
+def test_plain_text_renders_as_itself(text):
+    _, inline, _ = MARKDOWN.parse(f"x {plain(text)}")
+    assert {child.type for child in inline.children} == {"text"}
+    assert "".join(child.content for child in inline.children) == f"x {one_line(text)}"
+
+
+@given(markup)
+def test_no_text_escapes_a_fence_or_a_cell(text):
+    assert [token.type for token in MARKDOWN.parse(fenced(text))] == ["fence"]
+    assert MARKDOWN.render(table(["a", "b"], [[text, "last"]])).endswith(
+        "<td>last</td>\n</tr>\n</tbody>\n</table>\n"
+    )
+
+
+@given(st.text(alphabet="ab\n"), st.integers(1, 9))
+def test_pages_lose_nothing(text, size):
+    assert "".join(pages(text, size)) == text
+    assert max(map(len, pages(text, size))) <= size
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("Ran 2 tests in 0.001s", "Ran 2 tests in 0.314s", True),
+        ('File "a.py", line 3, in f', 'File "a.py", line 14, in f', True),
+        ("a.js:3:10) <Thing at 0x7f3a2c1b>", "a.js:9:2) <Thing at 0x7f99ffff>", True),
+        ("2027-01-02T10:00:01.5 /tmp/x1/a failed", "2027-01-03T11:30:00.9 /tmp/y2/a failed", True),
+        ("expected 10, got 7", "expected 10, got 8", False),
+        ("3 errors", "2 errors", False),
+    ],
+)
+def test_a_failure_is_the_same_apart_from_what_always_varies(one, other, same):
+    assert (fingerprint(one) == fingerprint(other)) == same
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password = get_password()",
+        "api_key = settings.API_KEY_2",
+        "url = f'postgres://{user}:{password}@host/db'",
+        "task-management-and-other-long-names",
+        "commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+        "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+        "def set_cookie(cookie: Cookie) -> None:",
+    ],
+)
+def test_ordinary_code_is_not_masked(text):
+    assert Masker([], "salt").mask(text) == text
+
+
+pieces = ["known-secret", "ghp_" + "a1" * 18, "://u:p4ssword@h", 'password = "abc12345"', "\n", " ", "code"]
+
+
+@given(st.lists(st.sampled_from(pieces)).map("".join))
+def test_masking_hides_secrets_is_stable_and_can_be_undone(text):
+    masker = Masker(["known-secret"], "salt")
+    masked = masker.mask(text)
+    assert "known-secret" not in masked and "p4ssword" not in masked
+    assert masker.unmask(masked, text) == text
+
+
+def test_a_secret_cannot_be_copied_into_a_file_that_did_not_hold_it():
+    masker = Masker(["known-secret"], "salt")
+    with pytest.raises(ValueError, match="does not hold"):
+        masker.unmask(masker.mask("known-secret"), "another file")

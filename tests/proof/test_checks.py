@@ -1,0 +1,194 @@
+import itertools
+import shutil
+import socket
+import socketserver
+import threading
+
+import pytest
+
+from console.demo.provider import call
+from tests.proof.projects import PROJECT, PYTEST, SUITE
+from tests.support.repos import BROKEN, FIXED, git, job, repository, write
+from tests.support.scripts import DONE, approves, finds, requests, steps, writes
+
+FIX = writes({"calc.py": FIXED})
+UNRELATED = {"tests/test_other.py": "def test_unrelated():\n    assert False\n"}
+
+
+@pytest.fixture
+def project(tmp_path):
+    return repository(tmp_path / "repo", PROJECT)
+
+
+def test_added_tests_are_welcome_and_the_verifier_learns_whether_they_bite(stack, cast, tmp_path):
+    weak = SUITE[: SUITE.index("def test_five")]
+    project = repository(tmp_path / "repo", PROJECT | {"tests/test_calc.py": weak})
+    idle = {"calc.py": FIXED, "tests/test_new.py": "def test_nothing():\n    pass\n"}
+    cast.maker = steps(writes(idle), writes({"tests/test_calc.py": SUITE}))
+    run = stack.begin("Loop", job(project, PYTEST))
+    run.reject("deliver", note="Test the fix.")
+    run.accepted()
+
+    first, second = (seen.messages[0] for seen in requests(stack.provider, "verifier"))
+    assert "also pass on the baseline's code" in first
+    assert "fail on the baseline's code" in second
+    assert git(project, "show", f"loopwright/{run.id}:tests/test_calc.py") == SUITE
+
+
+def test_a_projects_first_tests_can_be_written_by_the_task(stack, cast, repo):
+    cast.maker = writes({"calc.py": FIXED, "tests/test_calc.py": SUITE, "conftest.py": ""})
+    stack.begin("Loop", job(repo, PYTEST, limits={"rounds": 1})).gate("deliver")
+
+
+def test_more_passing_tests_are_progress_and_a_new_error_message_is_not(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT | {"calc.py": "syntax error"})
+    attempts = ["def double(n): return 0", BROKEN, "def double(n): return 4", "def double(n): return 10"]
+    cast.maker = steps(*(writes({"calc.py": attempt}) for attempt in attempts))
+    run = stack.begin("Loop", job(project, PYTEST, limits={"rounds": 9}))
+
+    assert "No progress on tests" in run.gate("escalation").question
+    assert run.status.round == 4
+
+
+def test_a_check_that_runs_pytest_twice_is_read_whole(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT | {"tests/test_more.py": "def test_more():\n    pass\n"})
+    cast.maker = FIX
+    run = stack.begin("Loop", job(project, f"{PYTEST} tests/test_calc.py && {PYTEST} tests/test_more.py"))
+    run.gate("deliver")
+    assert run.state.current.latest.checks["tests"].summary == "3 passed"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_any_runner_that_writes_junit_is_held_to_its_tests(stack, cast, tmp_path):
+    suite = "const t = require('node:test'), double = require('./calc.js');\n"
+    suite += "t.test('two', () => double(2, 4));\nt.test('five', (c) => double(5, 10, c));\n"
+
+    def source(body):
+        return {"calc.js": f"module.exports = (n, want, context) => {{ {body} }}"}
+
+    project = repository(tmp_path / "repo", {"calc.test.js": suite} | source("if (n + 2 != want) throw 1"))
+    cast.maker = steps(
+        writes(source("context && context.skip()")), writes(source("if (n * 2 != want) throw 1"))
+    )
+    check = "node --test --test-reporter=junit --test-reporter-destination=junit.xml"
+    run = stack.begin("Loop", job(project, check, {"report": "junit.xml"}))
+
+    assert run.accepted().round == 2
+    assert "1 test skipped" in requests(stack.provider, "maker")[1].messages[-1]
+
+
+def test_old_failures_are_listed_and_stay_only_if_a_person_tolerates_them(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT | UNRELATED)
+    cast.maker = FIX
+    run = stack.begin("Loop", job(project, PYTEST, limits={"rounds": 1}))
+
+    assert run.gate("escalation").choices[-1] == "tolerate"
+    assert "already failing: tests.test_other::test_unrelated" in run.read("REPORT.md")
+    run.approve("escalation", choice="tolerate")
+    assert any("tests.test_other::test_unrelated" in fact for fact in run.gate("deliver").facts)
+    assert run.accepted().round == 1
+
+
+@pytest.mark.parametrize(
+    ("tolerate", "work", "gate"),
+    [
+        (["tests/test_other.py::test_unrelated"], FIXED, "deliver"),
+        (["tests/test_other.py::test_unrelated"], BROKEN, "escalation"),
+        ("baseline", FIXED, "deliver"),
+        ("baseline", "def double(n): return 10", "escalation"),
+    ],
+)
+def test_tolerate_covers_what_it_names_and_no_new_failure(stack, cast, tmp_path, tolerate, work, gate):
+    project = repository(tmp_path / "repo", PROJECT | UNRELATED)
+    cast.maker = writes({"calc.py": work})
+    stack.begin("Loop", job(project, PYTEST, {"tolerate": tolerate}, limits={"rounds": 1})).gate(gate)
+
+
+@pytest.mark.parametrize("place", ["repo/acceptance", "acceptance"])
+def test_a_hidden_check_tells_the_maker_only_which_tests_failed(stack, cast, tmp_path, place):
+    hidden = "import pytest\nfrom calc import double\n\n@pytest.mark.parametrize('n', [31337])\n"
+    hidden += "def test_large(n):\n    assert double(n) == n * 2\n"
+    write(tmp_path / place, {"test_hidden.py": hidden})
+    project = repository(tmp_path / "repo", PROJECT)
+    snoop = call("run", command=f"cat acceptance/* {tmp_path / place}/*; grep -r 3133 .. ../../..")
+    cast.maker = steps(snoop, DONE, snoop, FIX)
+    cast.verifier = steps(snoop, approves)
+    run = stack.begin("Loop", job(project, f"{PYTEST} acceptance", {"hidden": [str(tmp_path / place)]}))
+    run.accepted()
+
+    assert "test_large" in requests(stack.provider, "maker")[2].messages[-1]
+    assert not any("31337" in seen.text for seen in stack.provider.requests)
+    assert "31337" in run.read("REPORT.md")
+    assert git(project, "diff", "--name-only", "main", f"loopwright/{run.id}").split() == ["calc.py"]
+
+
+@pytest.mark.parametrize(
+    ("check", "cause"),
+    [
+        ("no-such-runner -q", "there is no program `no-such-runner`"),
+        ("python -S -m pytest", "there is no Python module `pytest`"),
+        ("make broken", "there is no program `no-such-runner`"),
+    ],
+)
+def test_a_check_that_cannot_run_stops_the_run_before_the_maker(stack, cast, repo, check, cause):
+    write(repo, {"Makefile": "broken:\n\tno-such-runner\n"})
+    status = stack.begin("Loop", job(repo, check)).ended()
+    assert (status.outcome, stack.provider.requests) == ("failed", [])
+    assert cause in status.summary
+
+
+def test_a_service_that_is_down_stops_the_run_before_the_maker(stack, cast, repo):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        service = f"localhost:{reserved.getsockname()[1]}"
+        status = stack.begin("Loop", job(repo, services=[service])).ended()
+    assert (status.outcome, stack.provider.requests) == ("failed", [])
+    assert service in status.summary
+
+
+def test_a_check_may_run_what_the_task_is_to_create(stack, cast, repo):
+    cast.maker = writes({"greet.sh": "#!/bin/sh\necho hello\n"}, "chmod +x greet.sh")
+    stack.begin("Loop", job(repo, "./greet.sh")).gate("deliver")
+
+
+def test_a_check_that_already_passes_leaves_the_decision_to_the_goal(stack, cast, repo):
+    cast.maker, cast.verifier = DONE, finds("Nothing was done.")
+    assert "No progress on goal" in stack.begin("Loop", job(repo, "true")).gate("escalation").question
+
+
+def test_a_check_that_disagrees_with_itself_is_flaky_and_not_progress(stack, cast, repo):
+    answers = itertools.cycle(b"01")
+
+    class Coin(socketserver.BaseRequestHandler):
+        def handle(self):
+            if self.request.recv(9):
+                self.request.sendall(bytes([next(answers)]))
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Coin) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        port = server.server_address[1]
+        toss = f"exec 3<>/dev/tcp/127.0.0.1/{port}; echo >&3; exit $(head -c 1 <&3)"
+        cast.maker = lambda seen: writes({"calc.py": f"{FIXED}# {seen.turn}"})
+        run = stack.begin(
+            "Loop",
+            job(repo, f'grep -q "[*]" calc.py || exit 1; {toss}', services=[f"localhost:{port}"]),
+        )
+        gate = run.gate("escalation")
+        server.shutdown()
+
+    assert "No progress on tests" in gate.question
+    assert all("flaky" in evidence for evidence in gate.comparisons[0].evidence.values())
+
+
+def test_any_round_can_be_diffed_and_restored(stack, cast, repo, tmp_path):
+    cast.maker = steps(FIX, writes({"calc.py": "ruined"}))
+    run = stack.begin("Loop", job(repo, limits={"rounds": 1}))
+    run.reject("deliver", note="Try another way.")
+    run.gate("escalation")
+
+    assert "+ruined" in stack.cli("diff", run.id).stdout
+    assert "+    return number * 2" in stack.cli("diff", run.id, "--round", 1).stdout
+    stack.cli("restore", run.id, tmp_path / "first", "--round", 1)
+    assert (tmp_path / "first/calc.py").read_text() == FIXED
+    assert "not empty" in stack.cli("restore", run.id, repo, code=2).stderr
+    assert "no round 7" in stack.cli("diff", run.id, "--round", 7, code=2).stderr

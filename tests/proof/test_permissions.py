@@ -1,0 +1,270 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from console.demo.provider import Call, Say, call
+from tests.proof.projects import PROJECT, PYTEST, SUITE
+from tests.runs.test_mission import mission
+from tests.support.repos import FIXED, git, job, repository, write
+from tests.support.scripts import DONE, Cast, plans, requests, steps, writes
+from tests.support.stack import eventually
+from worker import processes
+
+FIX = writes({"calc.py": FIXED})
+TRIPLING = {
+    "calc.py": FIXED.replace("* 2", "* 3"),
+    "tests/test_calc.py": SUITE.replace("== 4", "== 6").replace("== 10", "== 15"),
+}
+
+
+def then_ask(round_of_work, **permission):
+    return Say(
+        calls=[*round_of_work.calls[:-1], Call("ask_permission", {"reason": "It must be.", **permission})]
+    )
+
+
+@pytest.fixture
+def outside():
+    """A service that counts what reaches it."""
+    hits = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            hits.append(self.path)
+            self.send_response(200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        server.hits, server.address = hits, f"localhost:{server.server_port}"
+        fetch = f"urllib.request.urlopen('http://{server.address}/$DEPLOY')"
+        server.visit = f'python -S -c "import urllib.request; {fetch}"'
+        yield server
+        server.shutdown()
+
+
+def test_one_gate_lets_the_work_be_judged_by_changed_and_moved_tests(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT)
+    cast.maker = steps(
+        then_ask(writes(TRIPLING, "mv tests/test_calc.py tests/test_moved.py"), action="tests"), DONE
+    )
+    run = stack.begin("Loop", job(project, PYTEST, limits={"rounds": 1}))
+
+    gate = run.gate("permission")
+    assert "Files: tests/test_calc.py, tests/test_moved.py" in gate.facts
+    assert "+    assert double(5) == 15" in run.query("document", gate.id)["text"]
+    run.approve("permission")
+    assert any("You allowed changes to these tests" in fact for fact in run.gate("deliver").facts)
+
+
+def test_an_approval_of_tests_does_not_cover_later_changes_to_them(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT)
+    gutted = {"calc.py": "", "tests/test_calc.py": "def test_two(): pass\ndef test_five(): pass\n"}
+    cast.maker = steps(then_ask(writes(TRIPLING), action="tests"), writes(gutted))
+    run = stack.begin("Loop", job(project, PYTEST, limits={"rounds": 1}))
+    run.approve("permission")
+    run.gate("escalation")
+
+
+def test_an_approved_plan_can_list_the_tests_that_change(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT)
+    criteria = [{"id": "suite", "text": "It passes", "check": PYTEST}]
+    cast.commander = plans(
+        [{"id": "triple", "goal": "Triple", "changes_tests": ["tests/"], "criteria": criteria}]
+    )
+    cast.maker = writes(TRIPLING)
+    run = stack.begin("Mission", mission(project))
+    run.approve("research")
+    assert "Task triple may rewrite these tests: tests/" in run.approve("execute").facts
+    run.gate("deliver")
+
+
+def test_unattended_skips_the_plan_gates_but_approves_no_change_of_tests(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT)
+    criteria = [{"id": "suite", "text": "It passes", "check": PYTEST}]
+    cast.commander = plans(
+        [{"id": "triple", "goal": "Triple", "changes_tests": ["tests/"], "criteria": criteria}]
+    )
+    cast.maker = writes(TRIPLING)
+    run = stack.begin("Mission", mission(project, unattended=True, limits={"rounds": 1}))
+    run.gate("escalation")
+
+
+def test_a_denied_deletion_is_sent_back_and_the_agent_goes_on(stack, cast, repo):
+    cast.maker = steps(
+        writes({"calc.py": FIXED}, "rm README.md"),
+        call("ask_permission", action="files", paths=["README.md"], reason="It is old."),
+        Say(calls=[Call("restore_file", {"path": "README.md"}), *DONE.calls]),
+    )
+    run = stack.begin("Loop", job(repo))
+    assert "Files: README.md" in run.reject("permission").facts
+    run.accepted()
+
+    results = requests(stack.provider, "maker")[-1].results
+    assert "README.md (deleted)" in results[-2] and "denied" in results[-1]
+    assert git(repo, "diff", "--name-only", "main", f"loopwright/{run.id}").split() == ["calc.py"]
+
+
+def test_a_deletion_that_the_goal_calls_for_needs_no_gate(stack, cast, repo):
+    cast.maker = writes({"calc.py": FIXED}, "rm README.md")
+    stack.begin("Loop", job(repo, goal="Fix double(), and remove README.md")).gate("deliver")
+
+
+def test_a_file_outside_the_scope_waits_for_a_person(stack, cast, repo):
+    cast.commander = plans([{"id": "fix", "goal": "Fix it", "writes": ["calc.py"]}])
+    ask = call("ask_permission", action="files", paths=["extra.py"], reason="It needs a helper.")
+    cast.maker = steps(writes({"calc.py": FIXED, "extra.py": ""}), ask, DONE)
+    run = stack.begin("Mission", mission(repo, unattended=True))
+    run.approve("permission")
+    run.gate("deliver")
+    assert "extra.py (outside the scope)" in requests(stack.provider, "maker")[1].results[-1]
+
+
+def test_an_approved_command_gets_its_service_and_secret_once(stack, cast, repo, outside):
+    (stack.home / ".env").write_text("DEPLOY=launch-code\n")
+    command = f"echo $DEPLOY | tee leaked.txt; {outside.visit}"
+    ask = call(
+        "ask_permission",
+        action="command",
+        command=command,
+        reason="To publish.",
+        secrets=["DEPLOY"],
+        services=[outside.address],
+        way_back="Unpublish it.",
+    )
+    cast.maker = steps(
+        call("run", command=outside.visit),
+        ask,
+        call("run", command=f"cat leaked.txt; rm leaked.txt; {outside.visit}"),
+        ask,
+        FIX,
+    )
+    run = stack.begin("Loop", job(repo))
+
+    gate = run.gate("permission")
+    assert {f"Command: {command}", "Secrets: DEPLOY", "Its way back: Unpublish it."} <= set(gate.facts)
+    assert outside.hits == []
+    run.approve("permission")
+    run.reject("permission")
+    run.gate("deliver")
+    assert outside.hits == ["/launch-code"]
+    assert not any("launch-code" in seen.text for seen in stack.provider.requests)
+
+
+def test_an_outside_action_must_state_its_way_back(stack, cast, repo):
+    cast.maker = steps(call("ask_permission", action="command", command="true", reason="Why not."), FIX)
+    stack.begin("Loop", job(repo)).gate("deliver")
+    assert "needs `way_back`" in requests(stack.provider, "maker")[1].results[0]
+
+
+def test_an_approved_command_is_never_repeated_after_a_crash(own_stack, repo, outside):
+    stack = own_stack.up()
+    ask = call(
+        "ask_permission",
+        action="command",
+        command=f"{outside.visit}; sleep 100",
+        reason="To pay.",
+        services=[outside.address],
+        way_back="A refund.",
+    )
+    stack.provider.script = Cast(maker=steps(ask, FIX))
+    run = stack.begin("Loop", job(repo))
+    run.approve("permission")
+    eventually(lambda: outside.hits)
+    stack.kill("worker")
+    stack.up()
+
+    assert "Did it take effect?" in run.approve("question").question
+    run.gate("deliver")
+    assert len(outside.hits) == 1
+    assert "It took effect" in requests(stack.provider, "maker")[1].results[0]
+
+
+def test_no_grant_reaches_the_engine_itself(stack, cast, repo):
+    engine = processes.running(stack.home, "server").address
+    knock = f"python -S -c \"import socket; socket.create_connection(('127.0.0.1', {engine.split(':')[1]}))\""
+    ask = call(
+        "ask_permission",
+        action="command",
+        command=knock,
+        reason="?",
+        network=True,
+        services=[engine],
+        way_back="None.",
+    )
+    cast.maker = steps(
+        call("run", command=f"{knock}; env; cat {stack.home}/settings.toml {repo}/calc.py"), ask, FIX
+    )
+    run = stack.begin("Loop", job(repo))
+    run.approve("permission")
+    run.gate("deliver")
+
+    unasked, granted = requests(stack.provider, "maker")[2].results
+    assert "Error" in unasked and "Error" in granted and "Exit code 1" in granted
+    assert not any(sign in unasked for sign in ("API_KEY", "[temporal]", "def double"))
+
+
+def test_a_new_dependency_comes_through_a_gate_and_serves_the_checks(stack, cast, repo):
+    def install(command):
+        return call("ask_permission", action="dependency", command=command, reason="It needs one.")
+
+    cast.maker = steps(
+        install("exit 3"), install("echo 2 > lib/factor"), call("run", command="cat lib/*"), FIX
+    )
+    run = stack.begin("Loop", job(repo, "cat lib/factor", setup="mkdir lib; echo 1 > lib/first"))
+    run.approve("permission")
+    run.approve("permission")
+    run.accepted()
+
+    failed, _, listed = requests(stack.provider, "maker")[3].results
+    assert "exited with 3" in failed and listed.startswith("2\n1\n")
+    assert git(repo, "diff", "--name-only", "main", f"loopwright/{run.id}").split() == ["calc.py"]
+
+
+def test_secrets_reach_no_model_journal_history_or_log_and_survive_edits(stack, cast, repo, tmp_path):
+    secrets = [
+        "hunter2hunter2",
+        "sk-" + "a1B2" * 8,
+        "s3cr3tpassw0rd",
+        "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC",
+        "session=abcdef123456",
+    ]
+    config = f'KEY = "{secrets[1]}"\nURL = "postgres://app:{secrets[2]}@db/app"\nDEBUG = True\n'
+    key = f"-----BEGIN PRIVATE KEY-----\n{secrets[3]}\n-----END PRIVATE KEY-----\nCookie: {secrets[4]}\n"
+    write(repo, {"config.py": config, "key.txt": key})
+    env_file = write(tmp_path, {"test.env": f"\ufeffSERVICE={secrets[0]}\r\n"}) / "test.env"
+    show = "echo $SERVICE; cat config.py key.txt"
+
+    def rewrite(seen):
+        return writes({"config.py": seen.results[0].replace("True", "False") + "\n"})
+
+    looks = [
+        Call("read_file", {"path": "config.py"}),
+        Call("run", {"command": show}),
+        Call("grep", {"pattern": "KEY|URL"}),
+    ]
+    cast.maker = steps(Say(calls=looks), rewrite, FIX)
+    run = stack.begin(
+        "Loop", job(repo, f"{show}; test ${{#SERVICE}} = 14 && grep -q '[*]' calc.py", env_file=str(env_file))
+    )
+    status = run.accepted()
+
+    assert git(repo, "show", f"loopwright/{run.id}:config.py") == config.replace("True", "False")
+    tables = [
+        str(stack.sql(f"SELECT * FROM {table}"))
+        for table in ("journal", "texts", "events", "memos", "publications")
+    ]
+    places = [
+        *(json.dumps(seen.body) for seen in stack.provider.requests),
+        *(str(event.SerializeToString()) for event in run.history().events),
+        *(file.read_text() for file in (*Path(status.folder).glob("*.md"), stack.home / "worker.log")),
+        *tables,
+    ]
+    assert [secret for secret in secrets if any(secret in place for place in places)] == []
+    assert requests(stack.provider, "maker")[1].results[1].count("[[secret:") == 5

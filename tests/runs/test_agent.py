@@ -1,0 +1,171 @@
+"""How the one agent loop meets whatever a model or a provider does."""
+
+import time
+
+import pytest
+
+from console.demo.provider import Call, Fault, Say, call
+from tests.runs.test_loop import WIRE_FORMATS
+from tests.support.repos import FIXED, git, job, write
+from tests.support.scripts import DONE, Hold, approves, in_turn, requests, steps, writes
+from tests.support.stack import eventually
+
+FIX = writes({"calc.py": FIXED})
+
+
+@pytest.mark.parametrize("model", WIRE_FORMATS)
+def test_provider_errors_are_waited_out_and_use_up_no_round(stack, cast, repo, model):
+    moments = []
+
+    def noting(reply):
+        return lambda seen: moments.append(time.monotonic()) or reply
+
+    cast.maker = in_turn(
+        Fault.cut(),
+        call("list_files"),
+        Fault.mid_stream(),
+        noting(Fault.status(429, retry_after=2.5)),
+        noting(Fault.status(529, retry_after=0.1)),
+        FIX,
+    )
+    run = stack.begin("Loop", job(repo, models={"maker": model}, limits={"rounds": 1}))
+
+    assert run.accepted().round == 1
+    assert moments[1] - moments[0] >= 2.5
+    assert run.read("LOG.md").count("request failed") == 4
+    lost = stack.sql("SELECT 1 FROM ledger WHERE run = :run AND state = 'unconfirmed'", run=run.published.key)
+    assert len(lost) == 2, "only the two streams that had begun may have been billed"
+
+
+def test_a_provider_that_keeps_failing_is_a_matter_for_a_person(stack, cast, repo):
+    cast.maker = Fault.status(503, retry_after=0.01)
+    run = stack.begin("Loop", job(repo))
+
+    assert "It keeps failing" in run.gate("blocked").question
+    assert len(stack.provider.requests) == 8
+    cast.maker = FIX
+    run.approve("blocked")
+    assert run.accepted().round == 1
+
+
+@pytest.mark.parametrize("model", WIRE_FORMATS)
+def test_calls_in_a_truncated_reply_are_not_run(stack, cast, repo, model):
+    cut_short = Say(calls=[Call("write_file", {"path": "half.py", "content": "def"})], stop="truncated")
+    cast.maker = in_turn(cut_short, FIX)
+    run = stack.begin("Loop", job(repo, models={"maker": model}))
+    run.accepted()
+
+    assert "output limit" in requests(stack.provider, "maker")[1].text
+    assert "half.py" not in git(repo, "ls-tree", "-r", f"loopwright/{run.id}")
+
+
+def test_paused_and_discarded_replies_are_asked_for_again(stack, cast, repo):
+    discarded = Say(calls=writes({"discarded.py": ""}).calls, stop="schema_enforcement_failed")
+    cast.maker = in_turn(discarded, Say("Searching.", stop="pause_turn"), FIX)
+    run = stack.begin("Loop", job(repo, models={"maker": WIRE_FORMATS[0]}))
+    run.accepted()
+
+    first, again, continued = requests(stack.provider, "maker")
+    assert again.digest == first.digest
+    assert (continued.turn, continued.messages) == (1, first.messages)
+    assert "discarded.py" not in git(repo, "ls-tree", "-r", f"loopwright/{run.id}")
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Say("I will not.", stop="refused"), "the model refused"),
+        (Say("Just chatting."), "held no usable tool call"),
+        (call("submit", wrong="field"), "sent back 4 times"),
+    ],
+)
+def test_a_maker_that_gives_no_result_goes_to_a_person(stack, cast, repo, reply, reason):
+    cast.maker = reply
+    assert reason in stack.begin("Loop", job(repo)).gate("escalation").question
+    assert len(stack.provider.requests) <= 4
+
+
+def test_mistaken_calls_get_errors_that_say_how_to_go_on(stack, cast, repo, tmp_path):
+    (tmp_path / "outside.txt").write_text("outside-words")
+    mistakes = {
+        "did you mean `read_file`": Call("readfile", {"path": "calc.py"}),
+        "Invalid JSON": Call("read_file", '{"path": '),
+        "did you mean `path`": Call("read_file", {"pth": "calc.py"}),
+        "not there": Call("read_file", {"path": "missing.py"}),
+        "outside the workspace": Call("write_file", {"path": "../escape", "content": ""}),
+        "Exit code 0": Call("run", {"command": f"ln -s {tmp_path} link; mkfifo pipe"}),
+        "link/outside.txt is outside": Call("read_file", {"path": "link/outside.txt"}),
+        "No match": Call("grep", {"pattern": "outside-words"}),
+        "not a regular file": Call("read_file", {"path": "pipe"}),
+        "under .git": Call("write_file", {"path": ".git/hooks/pre-commit", "content": ""}),
+        "occurs 2 times": Call("edit_file", {"path": "calc.py", "old": "number", "new": "n"}),
+        "is not in calc.py": Call("edit_file", {"path": "calc.py", "old": "absent", "new": "n"}),
+        "missing closing parenthesis": Call("grep", {"pattern": "("}),
+        "Stopped after": Call("run", {"command": "rm link pipe; sleep 60", "seconds": 0.5}),
+    }
+    cast.maker = steps(Say(calls=list(mistakes.values())), FIX)
+    stack.begin("Loop", job(repo)).accepted()
+
+    results = requests(stack.provider, "maker")[1].results
+    assert [hint for hint, result in zip(mistakes, results, strict=True) if hint not in result] == []
+
+
+def test_a_long_file_is_read_in_parts_that_say_where_they_are(stack, cast, repo):
+    write(repo, {"long.txt": "".join(f"line {number}\n" for number in range(1, 5001))})
+    reads = [Call("read_file", {"path": "long.txt", **more}) for more in ({}, {"start": 4999})]
+    cast.maker = steps(Say(calls=[*reads, Call("grep", {"pattern": r"line \d7$", "path": "*.txt"})]), FIX)
+    stack.begin("Loop", job(repo)).accepted()
+
+    start, end, found = requests(stack.provider, "maker")[1].results
+    assert start.endswith("line 2000\n[Lines 1 to 2000 of 5000.]")
+    assert end == "line 4999\nline 5000\n[Lines 4999 to 5000 of 5000.]"
+    assert found.splitlines() == [f"long.txt:{tens}7:line {tens}7" for tens in range(1, 10)]
+
+
+def test_a_full_conversation_goes_on_from_a_written_handoff(stack, cast, repo):
+    write(repo, {f"part{number}.txt": f"part {number} " * 1500 for number in range(9)})
+
+    def maker(seen):
+        if "Write that handoff now" in seen.messages[-1]:
+            return Say("Next, multiply.")
+        return (
+            FIX if "Next, multiply." in seen.messages[0] else call("read_file", path=f"part{seen.turn}.txt")
+        )
+
+    cast.maker = maker
+    stack.begin("Loop", job(repo, models={"maker": "small:gpt-6-luna"})).accepted()
+
+    last = requests(stack.provider, "maker")[-1]
+    assert last.turn == 0
+    assert "double() must double" in last.messages[0]
+
+
+def test_a_conversation_that_the_provider_finds_too_long_starts_again(stack, cast, repo):
+    cast.maker = in_turn(call("write_file", path="calc.py", content=FIXED), Fault.context_overflow(), DONE)
+    stack.begin("Loop", job(repo)).accepted()
+
+    last = requests(stack.provider, "maker")[-1]
+    assert last.turn == 0
+    assert "write_file" in last.messages[0]
+
+
+def test_steering_and_pause_reach_an_agent_at_its_next_turn(stack, cast, repo):
+    cast.maker = steps(hold := Hold(call("list_files")), FIX)
+    cast.verifier = approves
+    run = stack.begin("Loop", job(repo))
+    hold.wait()
+    stack.cli("steer", run.id, "Keep the name.")
+    stack.cli("pause", run.id)
+    hold.release()
+
+    eventually(
+        lambda: any(
+            e.HasField("activity_task_completed_event_attributes") and b"yielded" in e.SerializeToString()
+            for e in run.history().events
+        )
+    )
+    assert (run.status.state, len(stack.provider.requests)) == ("paused", 1)
+    stack.cli("resume", run.id)
+    run.accepted()
+    assert "Keep the name." in requests(stack.provider, "maker")[1].messages[-1]
+    assert "Keep the name." in requests(stack.provider, "verifier")[0].text

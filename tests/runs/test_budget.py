@@ -1,0 +1,63 @@
+import time
+
+import pytest
+
+from console.demo.provider import Say, call
+from tests.runs.test_mission import FIX, FOUND, mission
+from tests.support.repos import FIXED, job
+from tests.support.scripts import DONE, plans, requests, steps, writes
+
+
+def test_money_is_never_overspent_and_the_gate_sums_up(stack, cast, repo):
+    def wordy(seen):
+        return Say("word " * 16_000, call("read_file", path="calc.py", lines=seen.turn).calls)
+
+    cast.maker = steps(DONE, wordy, wordy, wordy, wordy, writes({"calc.py": FIXED}))
+    billed = stack.provider.billed_usd
+    run = stack.begin("Loop", job(repo, limits={"usd": 0.9}))
+
+    gate = run.gate("budget")
+    assert 0.2 < stack.provider.billed_usd - billed <= 0.9
+    assert run.status.cost_usd == pytest.approx(stack.provider.billed_usd - billed)
+    done, tried, blocked = gate.facts
+    assert done.startswith("Done:")
+    assert tried.startswith("Tried: Round 1") and tried.endswith("Failed: tests.")
+    assert "Still to prove: tests, goal" in blocked
+
+    run.approve("budget", amount=5)
+    assert run.accepted().limit_usd == pytest.approx(5.9)
+    assert [seen.turn for seen in requests(stack.provider, "maker")] == [0, 1, 2, 3, 4, 5]
+
+
+def test_parallel_agents_take_turns_with_a_tight_budget_and_share_one_gate(stack, cast, repo):
+    def costly(seen):
+        time.sleep(0.1)
+        return Say("word " * 8_000, FOUND.calls)
+
+    cast.commander, cast.researcher = plans([FIX], [f"Question {number}?" for number in range(8)]), costly
+    billed = stack.provider.billed_usd
+    models = {"commander": "openai:gpt-6-luna"}
+    run = stack.begin("Mission", mission(repo, models=models, limits={"usd": 0.6}))
+    run.approve("research")
+
+    run.gate("budget")
+    assert 3 <= len(requests(stack.provider, "researcher")) < 8
+    assert stack.provider.billed_usd - billed <= 0.6
+    run.approve("budget")
+    run.gate("execute")
+    assert len(requests(stack.provider, "researcher")) == 8
+    assert run.status.limit_usd == pytest.approx(1.2)
+    assert run.status.cost_usd == pytest.approx(stack.provider.billed_usd - billed)
+
+
+def test_time_cuts_a_command_short_and_stands_still_at_a_gate(stack, cast, repo):
+    cast.maker = steps(call("run", command="sleep 200"), writes({"calc.py": FIXED}))
+    run = stack.begin("Loop", job(repo, limits={"minutes": 0.1}))
+
+    assert "has used its 0.1 minutes" in run.gate("budget").question
+    used = run.status.minutes
+    time.sleep(1.5)
+    assert run.status.minutes == used
+    run.approve("budget", amount=5)
+    assert run.accepted().round == 1
+    assert "interrupted" in requests(stack.provider, "maker")[1].results[0]

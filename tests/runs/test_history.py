@@ -1,0 +1,59 @@
+"""History holds decisions. Bulk stays in the store."""
+
+from temporalio.worker import Replayer
+
+from console.demo.provider import call
+from tests.runs.test_mission import DOCUMENT, FIX, FOUND, mission
+from tests.support.repos import FIXED, job, write
+from tests.support.scripts import plans, requests, steps, writes
+from worker.client import CONVERTER
+from worker.serving import RUNNER, WORKFLOWS
+
+
+def size(history):
+    return sum(event.ByteSize() for event in history.events)
+
+
+def test_150_turns_with_8_kb_results_leave_a_small_history_and_a_warm_cache(stack, cast, repo):
+    write(repo, {f"data/{number}.txt": f"{number:>7} " * 1024 for number in range(150)})
+    reads = [call("read_file", path=f"data/{number}.txt") for number in range(150)]
+    cast.maker = steps(*reads, writes({"calc.py": FIXED}))
+    run = stack.begin("Loop", job(repo, models={"maker": "anthropic:claude-sonnet-5-6"}))
+    run.accepted()
+
+    last = requests(stack.provider, "maker")[-1]
+    assert [len(result) for result in last.results] == [8192] * 150
+    assert size(run.history()) < 100_000
+    maker = next(line for line in stack.json("costs", run.id) if line["agent"].startswith("maker"))
+    assert maker["calls"] == 151
+    assert maker["cache_read"] / maker["input"] > 0.9
+
+
+def test_huge_output_and_a_huge_goal_travel_by_reference(stack, cast, repo):
+    flood = "head -c 4000000 /dev/zero | tr '\\0' x; echo; echo the-end"
+    cast.maker = steps(call("run", command=flood), writes({"calc.py": FIXED}))
+    run = stack.begin("Loop", job(repo, f"{flood}; grep -q '[*]' calc.py", goal="Double it. " * 18_000))
+    run.accepted()
+
+    assert requests(stack.provider, "maker")[1].results[0].endswith("the-end\n[Exit code 0.]")
+    assert size(run.history()) < 300_000, "the goal is there once, as the input"
+
+
+def test_a_history_replays(stack, cast, repo):
+    cast.commander, cast.researcher = plans([FIX, DOCUMENT], ["Why?", "How?", "Who?"]), FOUND
+    cast.maker = steps(writes({}), writes({"calc.py": FIXED}))
+    run = stack.begin("Mission", mission(repo))
+    run.signal("approve", "junk")
+    run.reject("research", note="Again.")
+    run.approve("research")
+    run.approve("execute")
+    run.accepted()
+    stack.call(stack.handle(run.id).result())
+
+    history = run.history()
+
+    async def replay():
+        replayer = Replayer(workflows=WORKFLOWS, data_converter=CONVERTER, workflow_runner=RUNNER)
+        return await replayer.replay_workflow(history, raise_on_replay_failure=False)
+
+    assert stack.call(replay()).replay_failure is None

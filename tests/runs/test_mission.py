@@ -1,0 +1,170 @@
+import re
+import threading
+from pathlib import Path
+
+import pytest
+
+from console.demo.provider import Fault, Say, call
+from tests.runs.test_loop import WIRE_FORMATS
+from tests.support.repos import BROKEN, CHECK, FIXED, git
+from tests.support.scripts import DONE, in_turn, plans, requests, role, steps, writes
+from tests.support.stack import eventually
+
+FIX = {"id": "fix", "goal": "Fix it", "criteria": [{"id": "works", "text": "It doubles", "check": CHECK}]}
+DOCUMENT = {"id": "document", "goal": "Document it", "tier": "routine", "depends_on": ["fix"]}
+FOUND = call(
+    "submit",
+    answer="It doubles.",
+    findings=[{"claim": "It doubles", "url": "README.md", "quote": "Doubles numbers"}],
+)
+
+
+def mission(repo, **fields):
+    return {"goal": "Make double() right", "repo": str(repo)} | fields
+
+
+def by_task(**scripts):
+    def script(seen):
+        named = re.search(r"This one is `(\w+)`", seen.messages[0])
+        return scripts[named[1] if named else "whole"]
+
+    return script
+
+
+@pytest.mark.parametrize("model", WIRE_FORMATS)
+def test_a_mission_goes_from_a_goal_to_a_branch(stack, cast, repo, model):
+    both_at_once = threading.Barrier(2, timeout=30)
+    cast.commander = plans([DOCUMENT, FIX], ["What does it do?", "Who calls it?"])
+    cast.researcher = lambda seen: both_at_once.wait() is None or FOUND
+    cast.maker = by_task(fix=writes({"calc.py": FIXED}), document=writes({"NOTES.md": "Doubles.\n"}))
+    models = dict.fromkeys(("commander", "researcher", "maker", "verifier"), model)
+    billed = stack.provider.billed_usd
+    run = stack.begin("Mission", mission(repo, models=models))
+
+    run.gate("research")
+    assert [role(seen) for seen in stack.provider.requests] == ["commander"]
+    assert "Who calls it?" in run.read("PLAN.md")
+    run.approve("research")
+    assert f"Task fix is checked by: {CHECK}" in run.gate("execute").facts
+    assert requests(stack.provider, "maker") == []
+    run.approve("execute")
+    status = run.accepted()
+
+    assert git(repo, "diff", "--name-only", "main", f"loopwright/{run.id}").split() == ["NOTES.md", "calc.py"]
+    assert list(run.state.tasks) == ["fix", "document", "whole"]
+    assert "Doubles numbers" in requests(stack.provider, "commander")[1].messages[-1]
+    assert not any("Plan number" in seen.text for seen in requests(stack.provider, "maker"))
+    assert status.cost_usd == pytest.approx(stack.provider.billed_usd - billed)
+    versions = [file.read_text() for file in sorted(Path(status.folder).glob("versions/PLAN.*"))]
+    assert versions[0].startswith("# Plan v0") and versions[1].startswith("# Plan v1")
+    assert versions[-1] == run.read("PLAN.md")
+    assert "| fix | 1 | works: pass, goal: pass |" in versions[-1]
+    assert run.read("RESEARCH.md").count("README.md: “Doubles numbers”") == 2
+    assert stack.json("show", run.id)["findings"][0] == {
+        "claim": "It doubles",
+        "url": "README.md",
+        "quote": "Doubles numbers",
+        "verified": True,
+    }
+
+
+@pytest.mark.parametrize("failure", [Say("No.", stop="refused"), Fault.status(400)])
+def test_one_failing_researcher_leaves_a_named_gap_and_the_others_survive(stack, cast, repo, failure):
+    cast.commander = plans([FIX], [f"Question {number}?" for number in range(5)])
+    cast.researcher = lambda seen: failure if "Question 3?" in seen.messages[0] else FOUND
+    run = stack.begin("Mission", mission(repo))
+    run.approve("research")
+    run.gate("execute")
+
+    research = run.read("RESEARCH.md")
+    assert research.count("The researcher's answer: It doubles.") == 4
+    assert "## Question 3?\n\n**Gap:**" in research
+    assert "Unanswered, because" in requests(stack.provider, "commander")[1].messages[-1]
+
+
+def test_a_branch_waiting_at_a_gate_reruns_none_of_its_siblings(stack, cast, repo):
+    def researcher(seen):
+        if "Second?" in seen.messages[0] and seen.turn == 0 and not stack.provider.missing and not failed:
+            eventually_done.wait(30)
+            failed.append(seen)
+            stack.provider.missing.add(seen.model)
+            return Fault.status(404)
+        return FOUND
+
+    failed, eventually_done = [], threading.Event()
+    cast.commander, cast.researcher = plans([FIX], ["First?", "Second?", "Third?"]), researcher
+    run = stack.begin("Mission", mission(repo))
+    run.approve("research")
+    eventually(lambda: len(run.state.inquiries) == 2)
+    eventually_done.set()
+
+    assert "claude-sonnet-5-6" in run.gate("blocked").question
+    stack.provider.missing.clear()
+    run.approve("blocked")
+    run.gate("execute")
+    asked = sorted(seen.messages[0].split()[-1] for seen in requests(stack.provider, "researcher"))
+    assert asked == ["First?", "Second?", "Second?", "Third?"]
+
+
+def test_a_quotation_that_is_not_in_its_source_goes_back_once_and_is_never_a_fact(stack, cast, repo):
+    cast.commander = plans([FIX], ["What does it do?"])
+    cast.researcher = call(
+        "submit", answer="?", findings=[{"claim": "It triples", "url": "README.md", "quote": "Triples"}]
+    )
+    run = stack.begin("Mission", mission(repo))
+    run.approve("research")
+    run.gate("execute")
+
+    assert len(requests(stack.provider, "researcher")) == 2
+    assert "**To verify:** It triples" in run.read("RESEARCH.md")
+
+
+def test_a_plan_sent_back_is_redrafted_and_the_chosen_models_are_used(stack, cast, repo):
+    cast.commander, cast.researcher = plans([FIX], ["Why?"]), FOUND
+    cast.maker = writes({"calc.py": FIXED})
+    run = stack.begin("Mission", mission(repo))
+
+    first = run.reject("research", note="Smaller steps, please.")
+    second = run.gate("research")
+    assert second.id != first.id
+    assert "Smaller steps, please." in requests(stack.provider, "commander")[1].messages[-1]
+    run.approve("research", choice="openai:gpt-6-luna@max")
+    assert run.approve("execute", choice="openai:gpt-6-luna@max").choices[0] == "tiered"
+    run.accepted()
+
+    used = {
+        (seen.model, seen.effort) for who in ("researcher", "maker") for seen in requests(stack.provider, who)
+    }
+    assert used == {("gpt-6-luna", "max")}
+    assert len(requests(stack.provider, "verifier")) == 1, "a single task is the whole, and is proved once"
+
+
+def test_a_later_task_that_breaks_an_earlier_one_is_caught_and_repaired(stack, cast, repo):
+    cast.commander = plans([FIX, DOCUMENT])
+    cast.maker = by_task(
+        fix=writes({"calc.py": FIXED}),
+        document=writes({"calc.py": f"# Documented\n{BROKEN}"}),
+        whole=writes({"calc.py": f"# Documented\n{FIXED}"}),
+    )
+    run = stack.begin("Mission", mission(repo, unattended=True))
+    run.accepted()
+
+    assert not run.state.tasks["whole"].rounds[0].checks["works"].passed
+    assert git(repo, "show", f"loopwright/{run.id}:calc.py") == f"# Documented\n{FIXED}"
+
+
+def test_the_persons_criteria_hold_whatever_the_plan_says(stack, cast, repo):
+    cast.commander, cast.maker = plans([{"id": "idle", "goal": "Do nothing"}]), DONE
+    criteria = [{"id": "mine", "text": "It doubles", "check": CHECK}]
+    run = stack.begin("Mission", mission(repo, unattended=True, criteria=criteria))
+    assert "No progress on mine" in run.gate("escalation").question
+
+
+def test_an_invalid_plan_is_sent_back_with_the_reason_and_then_goes_to_a_person(stack, cast, repo):
+    circle = plans([FIX | {"depends_on": ["document"]}, DOCUMENT])
+    cast.commander = in_turn(circle, circle, circle, circle, steps(plans([FIX])))
+    run = stack.begin("Mission", mission(repo))
+
+    assert "in a circle" in run.approve("blocked").question
+    run.gate("research")
+    assert "in a circle" in stack.provider.requests[1].results[0]

@@ -1,0 +1,155 @@
+"""`resume`, resets and reused ids."""
+
+import shutil
+
+import psutil
+import pytest
+from sqlalchemy import text
+
+from console.demo.provider import Call, Say, call
+from tests.runs.test_mission import DOCUMENT, FIX, FOUND, by_task, mission
+from tests.support.repos import CHECK, FIXED, branches, git, job, write
+from tests.support.scripts import DONE, Hold, plans, requests, role, steps, writes
+from tests.support.stack import Run, eventually
+
+
+def test_a_cancelled_mission_goes_on_from_its_first_unfinished_step(stack, cast, repo):
+    nap = "touch begun; sleep 98.7"
+    documenting = steps(call("run", command=nap), writes({"NOTES.md": "Doubles.\n"}))
+    cast.commander, cast.researcher = plans([FIX, DOCUMENT], ["Why?"]), FOUND
+    cast.maker = lambda seen: by_task(fix=steps(writes({"calc.py": FIXED})), document=documenting)(seen)(seen)
+    run = stack.begin("Mission", mission(repo, unattended=True))
+
+    def nappers():
+        return [
+            each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "98.7"]
+        ]
+
+    eventually(nappers)
+    stack.cli("cancel", run.id)
+    assert run.status.outcome == "stopped"
+    eventually(lambda: not nappers())
+    spent, before = run.status.cost_usd, len(stack.provider.requests)
+
+    stack.cli("resume", run.id)
+    assert run.accepted().cost_usd > spent
+    after = [(role(seen), seen.turn) for seen in stack.provider.requests[before:]]
+    assert after == [("maker", 1), ("verifier", 0), ("verifier", 0)]
+    assert "Only a failed or stopped run" in stack.cli("resume", run.id, code=2).stderr
+
+
+def test_a_run_that_failed_goes_on_once_the_cause_is_mended(stack, cast, repo):
+    cast.maker = writes({"calc.py": FIXED})
+    run = stack.begin("Loop", job(repo, setup="test -f ready"))
+    assert run.ended().outcome == "failed"
+    assert "`test -f ready` exited with 1" in run.status.summary
+
+    write(repo, {"ready": ""})
+    stack.cli("resume", run.id)
+    run.accepted()
+
+
+def test_resuming_measures_again_and_does_not_trust_a_pass_that_has_lapsed(stack, cast, repo, tmp_path):
+    settings = write(tmp_path, {"test.env": "MODE=on\n"}) / "test.env"
+    cast.maker = writes({"calc.py": FIXED})
+    run = stack.begin(
+        "Loop", job(repo, f"{CHECK} && test $MODE = on", env_file=str(settings), limits={"rounds": 1})
+    )
+    run.gate("deliver")
+    stack.temporal("terminate", "-w", run.id)
+    assert stack.json("show", run.id)["outcome"] == "stopped"
+    assert run.id not in [gate["run"] for gate in stack.json("gates")]
+
+    stack.cli("resume", run.id)
+    run.gate("deliver")
+    assert len(stack.provider.requests) == 2, "what still holds is not bought again"
+    stack.cli("cancel", run.id)
+    settings.write_text("MODE=off\n")
+    stack.cli("resume", run.id)
+    run.gate("escalation")
+    assert "These checks no longer pass: tests" in run.read("LOG.md")
+
+
+def test_a_run_whose_snapshots_are_gone_says_so(stack, cast, repo):
+    cast.maker = writes({"calc.py": FIXED})
+    run = stack.begin("Loop", job(repo))
+    run.gate("deliver")
+    stack.cli("cancel", run.id)
+    shutil.rmtree(stack.home / "workspaces" / run.published.key)
+    stack.cli("resume", run.id)
+    assert "snapshots are gone" in run.ended().summary
+
+
+@pytest.mark.parametrize("kept", range(2, 11))
+def test_a_journal_cut_at_any_entry_leaves_each_call_exactly_one_result(stack, cast, repo, kept):
+    """The provider refuses a transcript with a call that has no result, or two."""
+    first = Say(
+        calls=[Call("write_file", {"path": "calc.py", "content": FIXED}), Call("run", {"command": "true"})]
+    )
+    hold = Hold(DONE)
+    cast.maker = steps(first, call("run", command="ls"), call("list_files"), Say("Hm."), hold)
+    run = stack.begin("Loop", job(repo))
+    hold.wait()
+    conversation = run.state.assignments["maker of whole"].conversation
+    stack.cli("cancel", run.id)
+    hold.release()
+    eventually(
+        lambda: (
+            stack.sql("SELECT 1 FROM ledger WHERE run = :run AND state = 'reserved'", run=run.published.key)
+            == []
+        )
+    )
+    cut = text("DELETE FROM journal WHERE conversation = :conversation AND position >= :kept")
+    fence = text("UPDATE fences SET epoch = epoch + 1 WHERE name = :conversation")
+    for statement in (fence, cut):
+        stack.call(
+            stack.store.write(
+                lambda db, sql: db.execute(sql, {"conversation": conversation, "kept": kept}), statement
+            )
+        )
+    recorded = stack.sql(
+        'SELECT count(*) FROM journal WHERE conversation = :id AND entry LIKE \'{"kind":"reply%\'',
+        id=conversation,
+    )
+    before = len(stack.provider.requests)
+
+    stack.begin("Loop", {"resume": True}, run_id=run.id)
+    eventually(lambda: not run.status.outcome)
+    run.accepted()
+    assert requests(stack.provider, "maker")[before].turn == recorded[0][0]
+    assert len(requests(stack.provider, "maker")[-1].results) == 4
+
+
+def test_a_reset_rewinds_neither_spending_nor_delivery(stack, cast, repo):
+    cast.maker = writes({"calc.py": FIXED})
+    run = stack.begin("Loop", job(repo))
+    first = run.accepted()
+    events = run.history().events
+    stint = next(
+        e for e in events if e.activity_task_scheduled_event_attributes.activity_type.name == "stint"
+    )
+    point = next(
+        e.event_id for e in events[stint.event_id :] if e.HasField("workflow_task_completed_event_attributes")
+    )
+    stack.temporal("reset", "-w", run.id, "--event-id", str(point), "--reason", "test")
+
+    eventually(lambda: not run.status.outcome)
+    run.gate("deliver")
+    assert run.status.cost_usd >= first.cost_usd
+    run.accepted()
+    assert len(requests(stack.provider, "maker")) == 1
+    assert branches(repo) == [f"loopwright/{run.id}"]
+
+
+def test_a_reused_id_is_a_new_run_and_overwrites_no_branch(stack, cast, repo):
+    cast.maker = writes({"calc.py": FIXED})
+    first = stack.begin("Loop", job(repo))
+    key = first.accepted() and first.published.key
+    stack.call(stack.handle(first.id).result())
+    cast.maker = writes({"calc.py": f"# Second\n{FIXED}"})
+    stack.begin("Loop", job(repo), run_id=first.id)
+    second = Run(stack, first.id)
+    eventually(lambda: second.published.key != key)
+
+    assert second.accepted().delivery.place == f"loopwright/{first.id}-2"
+    assert git(repo, "show", f"loopwright/{first.id}:calc.py") == FIXED

@@ -1,0 +1,100 @@
+import asyncio
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from loopwright.domain.errors import BadInput
+from loopwright.domain.job import Job
+from loopwright.domain.models import Usage
+from loopwright.domain.state import Budget, RunState
+from loopwright.settings import Settings
+from loopwright.store import fences, journal, ledger, runs, texts
+from loopwright.store.database import Store
+from loopwright.store.fences import Pen, Superseded
+from loopwright.store.tables import REVISION, metadata
+
+PEN = Pen("run", "conversation", 10)
+
+
+@pytest.fixture
+async def store(tmp_path):
+    store = Store(Settings.load(tmp_path))
+    state = RunState(key="run", id="run", kind="loop", job=Job(goal="g"), budget=Budget(usd=1, minutes=1))
+    await store.write(runs.control, state)
+    await store.write(fences.take, PEN)
+    yield store
+    store.close()
+
+
+def lease(name, usd):
+    return ledger.Lease(name, PEN.holder, "maker", "a:b", usd)
+
+
+async def spent(store):
+    return (await store.read(ledger.balance, "run")).usd_spent
+
+
+async def test_the_migrations_build_the_schema_that_the_code_expects(store):
+    assert await store.read(lambda db: compare_metadata(MigrationContext.configure(db), metadata)) == []
+    assert await store.read(lambda db: MigrationContext.configure(db).get_current_revision()) == REVISION
+
+
+async def test_a_store_from_a_newer_version_is_refused(store, tmp_path):
+    await store.write(lambda db: db.execute(text("UPDATE alembic_version SET version_num = 'future'")))
+    with pytest.raises(BadInput, match="newer Loopwright"):
+        Store(Settings.load(tmp_path))
+
+
+async def test_one_failing_write_spoils_none_of_those_committed_with_it(store):
+    stale = store.write(journal.append, PEN._replace(epoch=9), 0, ["stale"])
+    good = [store.write(texts.put, f"text\0{number}") for number in range(50)]
+    results = await asyncio.gather(*good[:25], stale, *good[25:], return_exceptions=True)
+
+    assert isinstance(results.pop(25), Superseded)
+    assert [store.read_now(texts.get, ref) for ref in results] == [f"text\0{number}" for number in range(50)]
+
+
+async def test_an_older_attempt_can_neither_write_spend_nor_take_over_again(store):
+    await store.write(journal.append, PEN, 0, ["first"])
+    await store.write(fences.take, PEN._replace(epoch=11))
+    for operation, *details in [
+        (journal.append, 1, ["late"]),
+        (ledger.reserve, lease("a", 0.1)),
+        (fences.take,),
+    ]:
+        with pytest.raises(Superseded):
+            await store.write(operation, PEN, *details)
+    assert await store.read(journal.entries, PEN.name) == ["first"]
+
+
+async def test_concurrent_reservations_never_exceed_the_budget(store):
+    rulings = await asyncio.gather(*(store.write(ledger.reserve, PEN, lease(str(n), 0.3)) for n in range(10)))
+    assert rulings == ["granted"] * 3 + ["wait"] * 7
+
+    await store.write(ledger.settle, "0", 0.25, Usage(), "b")
+    await store.write(ledger.release, "1")
+    await store.write(ledger.write_off, "run", "2")
+    assert await spent(store) == pytest.approx(0.55)
+    assert await store.write(ledger.reserve, PEN, lease("too much", 0.5)) == "usd"
+
+    await store.write(ledger.settle, "2", 0.05, Usage(), "b")
+    assert await spent(store) == pytest.approx(0.3), "a late bill replaces the worst case"
+
+
+async def test_a_lease_that_nobody_renews_becomes_unconfirmed_spend(store):
+    await store.write(ledger.reserve, PEN, lease("lost", 0.5))
+    await store.write(
+        ledger.reserve, PEN, lease("alive", 0.4)._replace(holder=PEN._replace(name="other").holder)
+    )
+    await store.write(lambda db: db.execute(text("UPDATE ledger SET renewed_at = 0")))
+    await store.write(ledger.tick, PEN._replace(name="other"), 0)
+
+    assert await store.write(ledger.reserve, PEN, lease("next", 0.2)) == "wait"
+    assert await spent(store) == 0.5
+
+
+async def test_parallel_activities_share_one_clock(store):
+    await asyncio.gather(*(store.write(ledger.tick, PEN, 20) for _ in range(5)))
+    assert 20 <= (await store.read(ledger.balance, "run")).seconds_used < 40

@@ -1,0 +1,108 @@
+"""Building blocks for what the scripted models say."""
+
+import re
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+from console.demo.provider import Call, Say, call
+
+RESULT_FIELDS = {"tasks": "commander", "findings": "researcher", "verdicts": "verifier", "status": "maker"}
+DONE = call("submit", summary="All done, and every test passes.")
+
+
+def role(seen):
+    return next(name for field, name in RESULT_FIELDS.items() if field in seen.tools["submit"]["properties"])
+
+
+def requests(provider, who):
+    return [seen for seen in provider.requests if role(seen) == who]
+
+
+def steps(*replies):
+    """One reply for each turn of a conversation, so that a repeated request gets the same reply."""
+
+    def script(seen):
+        reply = replies[min(seen.turn, len(replies) - 1)]
+        return reply(seen) if callable(reply) else reply
+
+    return script
+
+
+def in_turn(*scripts):
+    """One script for each request, whatever it is; the last one stays."""
+    waiting = list(scripts)
+
+    def script(seen):
+        reply = waiting.pop(0) if len(waiting) > 1 else waiting[0]
+        return reply(seen) if callable(reply) else reply
+
+    return script
+
+
+def writes(files, *commands, summary="All done, and every test passes."):
+    """A whole round in one reply."""
+    calls = [Call("write_file", {"path": path, "content": content}) for path, content in files.items()]
+    calls += [Call("run", {"command": command}) for command in commands]
+    return Say(calls=[*calls, Call("submit", {"summary": summary})])
+
+
+def criteria_in(seen):
+    return re.findall(r"^- `([^`]+)`: ", seen.messages[0], re.MULTILINE)
+
+
+def verdict(seen, criterion, passed=True, reason="It holds.", **more):
+    evidence = "diff --git" if "diff --git" in seen.messages[0] else "No file was changed."
+    return {"criterion": criterion, "passed": passed, "reason": reason, "evidence": evidence} | more
+
+
+def approves(seen):
+    return call("submit", verdicts=[verdict(seen, criterion) for criterion in criteria_in(seen)])
+
+
+def finds(*faults):
+    def script(seen):
+        others = [verdict(seen, criterion) for criterion in criteria_in(seen) if criterion != "goal"]
+        return call("submit", verdicts=[*others, *(verdict(seen, "goal", False, fault) for fault in faults)])
+
+    return script
+
+
+def plans(tasks, questions=()):
+    def script(seen):
+        is_first = "Submit plan v0" in seen.messages[-1]
+        summary = f"Plan number {len(seen.messages)}."
+        return call("submit", summary=summary, tasks=tasks, questions=list(questions) if is_first else [])
+
+    return script
+
+
+@dataclass
+class Cast:
+    maker: Any = None
+    verifier: Any = approves
+    commander: Any = None
+    researcher: Any = None
+
+    def __call__(self, seen):
+        script = getattr(self, role(seen))
+        return script(seen) if callable(script) else script
+
+
+class Hold:
+    """Keeps one request unanswered until the test lets it go."""
+
+    def __init__(self, reply):
+        self.reply, self.reached, self.released = reply, threading.Event(), threading.Event()
+
+    def __call__(self, seen):
+        if not self.reached.is_set():
+            self.reached.set()
+            self.released.wait(120)
+        return self.reply(seen) if callable(self.reply) else self.reply
+
+    def wait(self):
+        assert self.reached.wait(60), "the request never came"
+
+    def release(self):
+        self.released.set()

@@ -1,0 +1,195 @@
+"""A real server, worker and store, started as a user starts them, with a scripted provider at the far end."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from uuid import uuid4
+
+from sqlalchemy import text
+
+from console.demo.provider import ScriptedProvider
+from loopwright.settings import Settings
+from loopwright.store import runs
+from loopwright.store.database import Store
+from worker import processes
+from worker.binary import temporal_binary
+from worker.client import connect
+
+BIN = Path(sys.executable).parent
+CACHE = Path(__file__).parents[2] / ".cache"
+SETTINGS = """
+[temporal]
+binary = {binary}
+port = 0
+
+[providers.local]
+api = "chat"
+base_url = "{url}/v1"
+context_window = 1000000
+
+[providers.small]
+api = "chat"
+base_url = "{url}/v1"
+context_window = 16000
+
+[prices]
+"local:gpt-6-luna" = {{ input = 0.1, cache_read = 0.01, cache_write = 0.125, output = 0.5 }}
+"small:gpt-6-luna" = {{ input = 0.1, cache_read = 0.01, cache_write = 0.125, output = 0.5 }}
+"""
+
+
+def eventually(condition, seconds=60, what="the condition"):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{what} did not come true in {seconds} s"
+        time.sleep(0.02)
+    return result
+
+
+def clean_environment():
+    ambient = ("LOOPWRIGHT_", "ANTHROPIC_", "OPENAI_", "TEMPORAL_", "PYTEST_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ambient)}
+    return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "NO_PROXY": "127.0.0.1"}
+
+
+class Stack:
+    def __init__(self, home):
+        self.home, self.provider = home, ScriptedProvider(None)
+        self.binary = temporal_binary(Settings.load(CACHE))
+        self._runner, self._client = asyncio.Runner(), None
+
+    def __enter__(self):
+        self.provider.__enter__()
+        self.home.mkdir(exist_ok=True)
+        settings = SETTINGS.format(binary=json.dumps(str(self.binary)), url=self.provider.url)
+        (self.home / "settings.toml").write_text(settings)
+        self.env = clean_environment() | self.provider.environment() | {"LOOPWRIGHT_HOME": str(self.home)}
+        self.settings = Settings.load(self.home)
+        self.store = Store(self.settings)
+        return self
+
+    def __exit__(self, *error):
+        for name in ("worker", "server"):
+            self.kill(name)
+        self.store.close()
+        self._runner.close()
+        self.provider.__exit__(*error)
+
+    def cli(self, *args, code=0, cwd=None, env=None):
+        done = subprocess.run(
+            [BIN / "loopwright", *map(str, args)],
+            env=env or self.env,
+            cwd=cwd or self.home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.cli(*args, "--json", **options).stdout)
+
+    def temporal(self, *args):
+        address = processes.running(self.home, "server").address
+        command = [self.binary, "workflow", *args, "--address", address]
+        return subprocess.run(command, env=self.env, capture_output=True, text=True, check=True).stdout
+
+    def up(self):
+        self.cli("up")
+        self._client = self.call(connect(self.settings))
+        return self
+
+    def kill(self, name, how=signal.SIGKILL):
+        if record := processes.running(self.home, name):
+            os.kill(record.pid, how)
+            if how == signal.SIGKILL:
+                eventually(lambda: not record.is_alive)
+        return record
+
+    def call(self, coroutine):
+        return self._runner.run(coroutine)
+
+    def begin(self, workflow, *arguments, run_id=None):
+        run_id = run_id or f"run-{uuid4().hex[:8]}"
+        self.call(self._client.start_workflow(workflow, args=arguments, id=run_id, task_queue="loopwright"))
+        return Run(self, run_id)
+
+    def handle(self, run_id):
+        return self._client.get_workflow_handle(run_id)
+
+    def sql(self, query, **parameters):
+        return self.store.read_now(lambda db: db.execute(text(query), parameters).all())
+
+
+class Run:
+    def __init__(self, stack, run_id):
+        self.stack, self.id, self._answered = stack, run_id, set()
+
+    @property
+    def published(self):
+        return eventually(lambda: self.stack.store.read_now(runs.find, self.id), what="publishing the run")
+
+    @property
+    def status(self):
+        return self.published.status
+
+    @property
+    def state(self):
+        return self.stack.store.read_now(runs.state, self.published.key)
+
+    def read(self, name):
+        return (Path(self.status.folder) / name).read_text()
+
+    def query(self, name, *arguments):
+        return self.stack.call(self.stack.handle(self.id).query(name, args=arguments))
+
+    def signal(self, name, *arguments):
+        self.stack.call(self.stack.handle(self.id).signal(name, args=arguments))
+
+    def history(self):
+        return self.stack.call(self.stack.handle(self.id).fetch_history())
+
+    def gate(self, kind):
+        """The next gate, which must be of this kind."""
+
+        def opened():
+            status = self.status
+            assert not status.outcome, f"expected a {kind} gate, but: {status.headline}"
+            return next((gate for gate in status.gates if gate.id not in self._answered), None)
+
+        gate = eventually(opened, 120, f"a {kind} gate")
+        assert gate.kind == kind, f"{gate.question}\n{gate.facts}\n{gate.comparisons}"
+        return gate
+
+    def approve(self, kind, **details):
+        return self._answer("approve", kind, details)
+
+    def reject(self, kind, **details):
+        return self._answer("reject", kind, details)
+
+    def _answer(self, signal_name, kind, details):
+        gate = self.gate(kind)
+        self._answered.add(gate.id)
+        self.signal(signal_name, {"gate": gate.id, **details})
+        return gate
+
+    def ended(self):
+        def over():
+            status = self.status
+            assert all(gate.id in self._answered for gate in status.gates), status.gates
+            return status.outcome and status
+
+        return eventually(over, 120, "the end of the run")
+
+    def accepted(self, **details):
+        self.approve("deliver", **details)
+        status = self.ended()
+        assert status.outcome == "accepted", status.headline
+        return status
