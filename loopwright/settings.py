@@ -3,11 +3,19 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from loopwright.domain.errors import BadInput, explain
@@ -51,6 +59,16 @@ class Sandbox(Section):
     memory_mb: PositiveInt = 8192
 
 
+HostAndPort = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[^/\s]+:\d{1,5}$")]
+
+
+class Web(Section):
+    allow_private: tuple[HostAndPort, ...] = ()
+    searxng: str | None = None
+    browser: Path | None = None
+    pace_seconds: NonNegativeFloat = 0.25  # between requests to one host, after a first burst
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="LOOPWRIGHT_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
@@ -63,6 +81,7 @@ class Settings(BaseSettings):
     prices: dict[str, Price] = Field(default_factory=dict)
     temporal: Temporal = Temporal()
     sandbox: Sandbox = Sandbox()
+    web: Web = Web()
 
     @classmethod
     def load(cls, home: Path | None = None) -> "Settings":

@@ -1,0 +1,1 @@
+"""Sources: fetching them safely, and reading them as text."""

@@ -1,0 +1,126 @@
+"""When a source was published. A date is certain only if the source states it, and in one way."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from lxml.html import HtmlElement
+
+ONE_DAY = timedelta(days=1)  # The same moment has two dates, in two time zones.
+EARLIEST = date(1971, 1, 1)  # Earlier ones are a template's zero.
+LANGUAGES = ["en", "de", "fr", "es", "pt", "it", "nl", "sv", "pl", "ru", "tr", "id", "vi", "ar", "zh", "ja"]
+
+YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)")
+COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)(?:T|$|\d{4,6}$)")
+YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})(?!\d)")
+MONTH = r"[^\W\d]{3,}\.?"
+DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
+IN_WORDS = re.compile(rf"\b(?:{DAY}[ -](?:de |of )?{MONTH}|{MONTH} {DAY}),?[ -](?:de )?\d{{4}}\b")
+IN_URL = re.compile(r"(?<!\d)(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?!\d)")
+
+PUBLISHED_META = re.compile(
+    r"(?:[\w-]+[:.-])?(?:published_time|date_?published|pub(?:lish(?:ed)?|lication)?[-_]?date|issued)", re.I
+)
+PUBLISHED_ELEMENTS = (
+    "//*[@itemprop='datePublished'] | //time[@pubdate or contains(concat(' ', @class, ' '), ' published ')]"
+)
+PUBLISHED_LABEL = re.compile(
+    r"(?:^|[|·•] ?)(?:(?:first |date )?published|posted|publication date|veröffentlicht|publié|publicado)"
+    r"(?: on| am| le| el| em)?[:\s]+(?=(.{6,40}))"
+    r"|(?:[发發][布佈表](?:时间|時間|日期|于|於)|公開日|掲載日)[:：\s]*(?=(.{6,40}))",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class Dated(NamedTuple):
+    day: date | None
+    certain: bool
+
+
+UNDATED = Dated(None, certain=False)
+
+
+def parse_date(written: str) -> Dated:
+    """The day as written, in the source's own time zone. A missing day or year is never filled in."""
+    written = " ".join(unicodedata.normalize("NFKC", written[:200]).split())
+    if match := YEAR_FIRST.search(written) or COMPACT.search(written):
+        readings = [_day(*match.groups())]
+    elif match := YEAR_LAST.search(written):
+        first, second, year = match.groups()
+        readings = [_day(year, first, second), _day(year, second, first)]
+        if "." in match[0]:  # Dots are the habit of countries that put the day first.
+            readings.reverse()
+    elif match := IN_WORDS.search(written):
+        import dateparser
+
+        moment = dateparser.parse(
+            match[0], languages=LANGUAGES, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+        )
+        readings = [moment and moment.date()]
+    else:
+        return UNDATED
+    days = [day for day in readings if day and day >= EARLIEST]
+    return Dated(days[0], certain=len(set(days)) == 1) if days else UNDATED
+
+
+def page_date(page: HtmlElement, text: str, url: str) -> Dated:
+    """What the page says of itself outranks dates in its body, which may belong to comments or teasers."""
+    for statements in (_metadata(page), _marked(page), _labelled(text)):
+        if (dated := _agreed(statements)).day:
+            return dated
+    from htmldate import find_date
+
+    # Its extensive search would make a date out of a copyright year.
+    day = parse_date(find_date(page, original_date=True, extensive_search=False, url=url) or "").day
+    in_url = any(_day(*parts) == day for parts in IN_URL.findall(url))
+    written = (match[0] for form in (YEAR_FIRST, YEAR_LAST, IN_WORDS) for match in form.finditer(text[:5000]))
+    return Dated(day, certain=bool(day) and in_url and day in (parse_date(each).day for each in written))
+
+
+def _agreed(statements: Iterable[str]) -> Dated:
+    latest = date.today() + ONE_DAY
+    stated = [(day, certain) for day, certain in map(parse_date, statements) if day and day <= latest]
+    clear = [day for day, certain in stated if certain]
+    if clear:
+        return Dated(clear[0], certain=max(clear) - min(clear) <= ONE_DAY)
+    return Dated(*stated[0]) if stated else UNDATED
+
+
+def _metadata(page: HtmlElement) -> Iterator[str]:
+    for meta in page.iter("meta"):
+        if PUBLISHED_META.fullmatch(meta.get("property") or meta.get("name") or ""):
+            yield meta.get("content", "")
+    for script in page.xpath("//script[@type='application/ld+json']/text()"):
+        with suppress(ValueError):
+            yield from _linked_data(json.loads(script, strict=False))
+
+
+def _linked_data(node: object) -> Iterator[str]:
+    """Only the page's own subjects: nested ones are its images, comments and related articles."""
+    if isinstance(node, list):
+        for each in node:
+            yield from _linked_data(each)
+    elif isinstance(node, dict):
+        if re.search("Article|Posting|Report|Page|Recipe", str(node.get("@type"))):
+            yield str(node.get("datePublished", ""))
+        yield from _linked_data([node.get("@graph"), node.get("mainEntity")])
+
+
+def _marked(page: HtmlElement) -> Iterator[str]:
+    for element in page.xpath(PUBLISHED_ELEMENTS):
+        yield element.get("datetime") or element.get("content") or element.text_content()
+
+
+def _labelled(text: str) -> Iterator[str]:
+    return (match[1] or match[2] for match in PUBLISHED_LABEL.finditer(text))
+
+
+def _day(year: str, month: str, day: str) -> date | None:
+    try:
+        return date(int(year), int(month), int(day))
+    except ValueError:
+        return None

@@ -1,0 +1,152 @@
+"""The one way in which the engine reads the web."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from httpx2 import URL
+from pydantic import BaseModel
+
+from activities.sources import wire
+from activities.sources.addresses import Reach, Route, address_of, addresses_of, web_url
+from activities.sources.errors import FetchError, Kind
+from activities.sources.manners import Host
+from activities.workspace.sandbox.network import Address
+from loopwright.settings import Settings
+
+__all__ = ["FetchError", "Fetcher", "Page", "Validators"]
+
+MOST_SECONDS = 45.0
+MOST_REDIRECTS = 8
+PRIVATE_SPEEDUP = 10  # A listed private host is the operator's own.
+REDIRECTS = (301, 302, 303, 307, 308)
+SIGN_IN = re.compile(
+    r"^(login|signin|sso|auth|accounts)\.|/((log|sign)[-_]?(in|on)|wp-login|authorize|authwall)(\.\w+)?/?$",
+    re.IGNORECASE,
+)
+FAILURES: dict[int, tuple[Kind, str]] = {
+    401: ("login", "needs a login"),
+    402: ("login", "needs a subscription"),
+    403: ("login", "needs a login, or turns automated readers away"),
+    404: ("missing", "does not exist"),
+    410: ("missing", "no longer exists"),
+    429: ("limited", "is limiting how often it may be read"),
+}
+
+
+class Validators(BaseModel, frozen=True):
+    """What lets a server answer that a page has not changed."""
+
+    etag: str | None = None
+    last_modified: str | None = None
+
+    def headers(self) -> dict[str, str]:
+        conditions = {"If-None-Match": self.etag, "If-Modified-Since": self.last_modified}
+        return {name: value for name, value in conditions.items() if value}
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str  # After redirects.
+    content_type: str  # The whole header, with its charset.
+    body: bytes = field(repr=False)
+    validators: Validators = field(default_factory=Validators)
+    unchanged: bool = False  # Then the body is empty.
+    private: bool = False  # It came from a listed private address.
+
+
+class Fetcher:
+    def __init__(self, settings: Settings, engine_addresses: Sequence[str]) -> None:
+        self.settings = settings.web
+        self._engine = [Address.parse(address) for address in engine_addresses]
+        self._hosts: dict[Address, Host] = {}
+
+    async def get(
+        self,
+        url: str,
+        *,
+        listed: Sequence[str] = (),
+        only_listed: bool = False,
+        validators: Validators | None = None,
+    ) -> Page:
+        """`listed` are the job's own URLs: their hosts may be private, and `only_listed` allows no other."""
+        reach = Reach(self._engine, self.settings.allow_private, addresses_of(listed), only_listed)
+        known = validators or Validators()
+        final, route, reply = await self._follow(web_url(url), reach, known.headers())
+        unchanged = reply.status == 304 and bool(known.headers())
+        if not (unchanged or 200 <= reply.status < 300):
+            raise _failure(final, reply.status)
+        fresh = Validators(etag=reply.headers.get("etag"), last_modified=reply.headers.get("last-modified"))
+        return Page(
+            url=str(final),
+            content_type=reply.headers.get("content-type", ""),
+            body=reply.body,
+            validators=known if unchanged else fresh,
+            unchanged=unchanged,
+            private=route.is_private,
+        )
+
+    async def aclose(self) -> None:
+        while self._hosts:
+            await self._hosts.popitem()[1].aclose()
+
+    async def _follow(
+        self, first: URL, reach: Reach, headers: dict[str, str], *, polite: bool = True
+    ) -> tuple[URL, Route, wire.Reply]:
+        url = first
+        async with _deadline(first) as deadline:
+            for _ in range(MOST_REDIRECTS + 1):
+                route = await reach.route(url)
+                if polite:
+                    wait = await self._turn(url, route, reach)
+                    deadline.reschedule((deadline.when() or 0) + wait)  # Our queue is not the site's fault.
+                    await asyncio.sleep(wait)
+                reply = await wire.request(url, route, headers)
+                if reply.status not in REDIRECTS or "location" not in reply.headers:
+                    return url, route, reply
+                url = web_url(reply.headers["location"], base=url)
+                if _is_sign_in(url) and not _is_sign_in(first):
+                    raise FetchError("login", f"{first} redirects to a sign-in page.")
+        raise FetchError("error", f"{first} redirects more than {MOST_REDIRECTS} times.")
+
+    async def _turn(self, url: URL, route: Route, reach: Reach) -> float:
+        address = address_of(url)
+        if address not in self._hosts or self._hosts[address].is_stale:
+            self._hosts = {known: host for known, host in self._hosts.items() if not host.is_stale}
+            speedup = PRIVATE_SPEEDUP if route.is_private else 1
+            self._hosts[address] = Host(self.settings.pace_seconds / speedup)
+        host = self._hosts[address]
+        await host.admit(url, lambda: self._robots(url.join("/robots.txt"), reach))
+        return host.book_turn()
+
+    async def _robots(self, url: URL, reach: Reach) -> bytes:
+        """As in RFC 9309: a file that is not to be had forbids nothing, and a failing server everything."""
+        try:
+            *_, reply = await self._follow(url, reach, {}, polite=False)
+        except FetchError as error:
+            if error.kind == "unreachable":
+                raise
+            return b""
+        if reply.status == 429 or reply.status >= 500:
+            raise _failure(url, reply.status)
+        return reply.body
+
+
+@asynccontextmanager
+async def _deadline(url: URL) -> AsyncIterator[asyncio.Timeout]:
+    try:
+        async with asyncio.timeout(MOST_SECONDS) as deadline:
+            yield deadline
+    except TimeoutError:
+        raise FetchError("unreachable", f"{url} did not arrive within {MOST_SECONDS:g} seconds.") from None
+
+
+def _failure(url: URL, status: int) -> FetchError:
+    kind, reason = FAILURES.get(status, ("error", "answered with an error"))
+    return FetchError(kind, f"{url} {reason} (HTTP {status}).")
+
+
+def _is_sign_in(url: URL) -> bool:
+    return bool(SIGN_IN.search(url.host + url.path))

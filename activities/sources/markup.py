@@ -1,0 +1,116 @@
+"""HTML as the text that a reader sees. Article extractors would drop price tables and footnotes."""
+
+import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+
+from lxml.html import HtmlElement, HTMLParser, document_fromstring
+
+UNSEEN = {"title", "script", "style", "template", "iframe", "noembed", "datalist", "desc", "rt", "rp"}
+BLOCKS = {
+    *("address", "article", "aside", "blockquote", "br", "button", "caption", "center", "dd", "details"),
+    *("div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4"),
+    *("h5", "h6", "header", "hr", "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section"),
+    *("summary", "table", "td", "text", "th", "tr", "ul"),
+}
+HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+ASKS_FOR_SCRIPTS = re.compile(
+    r"(enable|requires?|turn on|启用|啟用|开启) ?javascript|javascript (is|enabled)", re.I
+)
+ASKS_TO_SIGN_IN = re.compile(
+    r"(log ?in|sign ?in|subscribe) to (continue|read|view|see)|请先?登录|請先?登入", re.I
+)
+# Lengths in bytes of UTF-8, which weigh a Chinese character about as much as it says.
+NEXT_TO_NOTHING = 40
+A_NOTICE = 400
+LONGEST_CELL = 1000
+INDENT = "\0"  # Stands for a space in <pre> until the others are collapsed. Parsed HTML holds none.
+
+
+def parse(source: str) -> HtmlElement:
+    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    # Browsers read on after a stray end tag, where lxml would stop.
+    source = re.sub(r"</(body|html)\s*>", "", source, flags=re.IGNORECASE)
+    return document_fromstring(f"{source}<p>".encode(), parser)  # It also refuses an empty document.
+
+
+def visible(page: HtmlElement) -> HtmlElement:
+    return _without(page, _is_unseen)
+
+
+def text_of(element: HtmlElement) -> str:
+    lines = (" ".join(line.split()) for line in "".join(_pieces(element)).split("\n"))
+    return "\n".join(filter(None, lines)).replace(INDENT, " ")
+
+
+def title_of(page: HtmlElement) -> str:
+    paths = ("//meta[@property='og:title']/@content", "//title[not(ancestor::svg)]", "//h1")
+    return next(filter(None, (page.xpath(f"normalize-space({path})") for path in paths)), "")
+
+
+def is_login_wall(shown: HtmlElement) -> bool:
+    content = _content(shown)
+    asks = content.xpath("//input[@type='password']") or ASKS_TO_SIGN_IN.search(text_of(content))
+    return bool(asks) and len(text_of(content).encode()) < A_NOTICE
+
+
+def is_shell(shown: HtmlElement) -> bool:
+    text = text_of(_content(shown))
+    return len(text.encode()) < (A_NOTICE if ASKS_FOR_SCRIPTS.search(text) else NEXT_TO_NOTHING)
+
+
+def _content(shown: HtmlElement) -> HtmlElement:
+    return _without(shown, lambda element: element.tag in ("nav", "header", "footer", "aside"))
+
+
+def _without(page: HtmlElement, is_unwanted: Callable[[HtmlElement], bool]) -> HtmlElement:
+    copy = deepcopy(page)
+    for element in list(filter(is_unwanted, copy.iter())):
+        element.drop_tree()
+    return copy
+
+
+def _is_unseen(element: HtmlElement) -> bool:
+    if element.tag in ("html", "body"):  # Pages hide these only until they have loaded.
+        return False
+    hidden = element.get("hidden") not in (None, "until-found")
+    return hidden or element.tag in UNSEEN or bool(HIDING_STYLE.search(element.get("style", "")))
+
+
+def _pieces(root: HtmlElement) -> Iterator[str]:
+    """Not recursive, as unclosed tags nest real pages a thousand deep."""
+    pending: list[HtmlElement | str] = [root]
+    last = ""
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            last = item or last
+            yield item
+        elif item.tag == "tr" and (row := _row(item)):
+            pending.append(f"\n{row}\n")
+        elif item.tag == "pre":
+            for line_break in item.iter("br", "div"):
+                line_break.tail = f"\n{line_break.tail or ''}"
+            pending.append(f"\n{item.text_content().expandtabs(4).replace(' ', INDENT)}\n")
+        else:
+            edge = "\n" if item.tag in BLOCKS else ""
+            # Otherwise $5 with footnote 1 would read as $51.
+            raised = item.tag == "sup" and last[-1:].isdigit() and item.text_content()[:1].isdigit()
+            pending.append(edge)
+            for child in reversed(item):
+                pending += [(child.tail or "").replace("\n", " "), child]
+            pending += [(item.text or "").replace("\n", " "), "^" if raised else edge]
+
+
+def _row(row: HtmlElement) -> str | None:
+    """None for a row that lays the page out, whose cells keep their lines."""
+    if row.find(".//tr") is not None:
+        return None
+    cells = []
+    for cell in row:
+        # A comparison table says yes and no with labelled icons.
+        text = text_of(cell) or " ".join(cell.xpath(".//@alt | .//@aria-label"))
+        span = cell.get("colspan", "")
+        cells += [text.replace("\n", " ")] + [""] * (int(span) - 1 if re.fullmatch(r"\d\d?", span) else 0)
+    fits = any(cells) and all(len(cell.encode()) <= LONGEST_CELL for cell in cells)
+    return " | ".join(cells).rstrip(" |") if fits else None

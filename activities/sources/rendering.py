@@ -1,0 +1,103 @@
+"""Running a page's scripts in a browser that has no network: the fetcher answers its requests."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from activities.sources.errors import FetchError
+from activities.sources.fetcher import Page
+from activities.sources.wire import HEADERS, MOST_BYTES
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Route
+
+Get = Callable[[str], Awaitable[Page]]
+
+MOST_SECONDS = 30.0
+SECONDS_TO_SETTLE = 10
+MOST_REQUESTS = 100
+MOST_BROWSERS = 2
+PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+NEEDED = ("document", "script", "xhr", "fetch")
+# For what Playwright cannot intercept, such as sockets and preconnects. The rule covers bare addresses too.
+NO_NETWORK = (
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+)
+# Without its scripts, a short page is no longer mistaken for one that waits for them.
+SNAPSHOT = """most => {
+    document.querySelectorAll('script:not([type="application/ld+json"]), noscript').forEach(e => e.remove());
+    return document.documentElement.outerHTML.slice(0, most);
+}"""
+
+_vacancies: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+
+
+async def render(page: Page, get: Get, browser: Path | None) -> bytes:
+    """The page's HTML, as UTF-8, once its scripts have run."""
+    problem = f"{page.url} is empty without its scripts"
+    try:
+        await asyncio.to_thread(import_module, "playwright.async_api")
+    except ImportError:
+        raise FetchError("unreadable", f"{problem}; install loopwright[browser] to render it.") from None
+    from playwright.async_api import Error, async_playwright
+
+    program = browser or next(filter(None, map(shutil.which, PROGRAMS)), None)
+    if not program:
+        raise FetchError("unreadable", f"{problem}; install Chromium or set web.browser to render it.")
+    vacancies = _vacancies.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MOST_BROWSERS))
+    try:
+        async with vacancies, async_playwright() as playwright, asyncio.timeout(MOST_SECONDS):
+            chromium = await playwright.chromium.launch(
+                executable_path=program,
+                args=NO_NETWORK,
+                chromium_sandbox=os.geteuid() != 0,  # As root, Chromium does not start with one.
+                env={name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ},
+            )
+            return await _visit(chromium, page, get)
+    except TimeoutError:
+        raise FetchError("unreadable", f"{problem}, which ran for over {MOST_SECONDS:g} seconds.") from None
+    except Error as error:
+        reason = error.message.partition("\n")[0]
+        raise FetchError("unreadable", f"{problem}, and the browser failed ({reason}).") from None
+
+
+async def _visit(chromium: "Browser", page: Page, get: Get) -> bytes:
+    from playwright.async_api import Error
+
+    requests = 0
+
+    async def answer(route: "Route") -> None:
+        nonlocal requests
+        request = route.request
+        with suppress(FetchError):
+            if request.method == "GET" and request.resource_type in NEEDED and requests < MOST_REQUESTS:
+                requests += 1
+                found = page if requests == 1 else await get(request.url)
+                if page.private or not found.private:  # A public page's scripts could pass it on.
+                    await route.fulfill(body=found.body, content_type=found.content_type)
+                    return
+        await route.abort()
+
+    context = await chromium.new_context(
+        user_agent=HEADERS["User-Agent"], service_workers="block", accept_downloads=False
+    )
+    await context.route("**/*", answer)
+    tab = await context.new_page()
+    try:
+        await tab.goto(page.url, wait_until="commit")
+        with suppress(Error):  # A page that polls never settles.
+            await tab.wait_for_load_state("networkidle", timeout=SECONDS_TO_SETTLE * 1000)
+        html: str = await tab.evaluate(SNAPSHOT, MOST_BYTES)
+    finally:
+        await context.unroute_all(behavior="ignoreErrors")
+    return html.encode(errors="replace")
