@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from activities.models.chat import Chat
 from activities.models.connection import Connection
-from activities.models.endpoint import Endpoint, Providers
+from activities.models.endpoint import VENDOR_URLS, Endpoint, Providers
 from activities.models.messages import Messages
 from activities.models.pricing import Tariff, listings
 from activities.models.responses import Responses
@@ -56,8 +56,12 @@ class Catalog:
                 raise
             return self._earlier_tariffs[model].cost(usage)  # its price was removed while it answered
 
-    def worst_case(self, model: Model, input_tokens: int, max_output: int) -> float:
-        return self._tariff(model).worst_case(input_tokens, max_output)
+    def worst_case(self, model: Model, input_tokens: int, max_output: int, searches: int = 0) -> float:
+        return self._tariff(model).worst_case(input_tokens, max_output, searches)
+
+    def can_search(self, model: Model) -> bool:
+        """Only the vendors search. A server that merely speaks their format does not."""
+        return model.provider in VENDOR_URLS and self._providers[model.provider].api != "chat"
 
     def rates(self, model: Model) -> tuple[float, float]:
         """USD per million tokens, in and out."""

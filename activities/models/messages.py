@@ -11,6 +11,8 @@ from loopwright.domain.models import Model, Usage
 
 CACHED = {"type": "ephemeral"}
 THINKING = ("thinking", "redacted_thinking")
+# Later versions run code on the provider's side to filter results. This one only searches.
+WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search"}
 STOPS: dict[str, Stop] = {
     "end_turn": "done",
     "tool_use": "done",
@@ -73,6 +75,8 @@ def _body(request: Request) -> Json:
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
+    if request.searches:
+        body.setdefault("tools", []).append(WEB_SEARCH | {"max_uses": request.searches})
     if request.model.effort:
         body["output_config"] = {"effort": request.model.effort}
     return body
@@ -81,12 +85,24 @@ def _body(request: Request) -> Json:
 def _messages(turns: Sequence[Turn]) -> list[Json]:
     messages: list[Json] = []
     for turn in turns:
+        if turn.kind == "message":
+            _abandon_searches(messages)
         role, blocks = "assistant" if turn.kind == "reply" else "user", _blocks(turn)
         if messages and messages[-1]["role"] == role:
             messages[-1]["content"].extend(blocks)
         elif blocks:
             messages.append({"role": role, "content": list(blocks)})
-    return messages
+    return [message for message in messages if message["content"]]
+
+
+def _abandon_searches(messages: list[Json]) -> None:
+    """A search that has not run yet is resumed by the next request, but rejected if words come after it."""
+    for message in messages[-2:]:
+        blocks = message["content"]
+        answered = {block.get("tool_use_id") for block in blocks}
+        kept = [block for block in blocks if block["type"] != "server_tool_use" or block["id"] in answered]
+        if len(kept) < len(blocks):
+            message["content"] = without_trailing(THINKING, kept)
 
 
 def _blocks(turn: Turn) -> list[Json]:
@@ -108,6 +124,9 @@ async def _assemble(events: AsyncIterator[Json]) -> Json:
         match event["type"]:
             case "content_block_delta" if name := STREAMED_FIELDS.get(event["delta"]["type"]):
                 pieces[event["index"], name].append(event["delta"][name])
+            case "content_block_delta" if citation := event["delta"].get("citation"):
+                block = blocks[event["index"]]
+                block["citations"] = [*(block.get("citations") or ()), citation]
             case "content_block_start":
                 blocks[event["index"]] = event["content_block"]
             case "message_start":
@@ -131,6 +150,7 @@ def _reply(message: Json, model: Model) -> Reply:
                 calls.append(ToolCall(id=block["id"], name=block["name"], arguments=arguments))
     stop = STOPS.get(message["stop_reason"], "discarded")
     text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    searches = [block for block in blocks if block["type"] == "server_tool_use"]
     return Reply(
         stop="done" if stop == "paused" and calls else stop,  # calls cannot go back unanswered
         native=without_trailing(THINKING, [block for block in blocks if _is_whole(block)]),
@@ -138,6 +158,7 @@ def _reply(message: Json, model: Model) -> Reply:
         calls=calls,
         usage=_usage(message["usage"]),
         served_by=message.get("model") or model.name,
+        searched=[str(query) for block in searches if (query := block["input"].get("query"))],
     )
 
 
@@ -161,4 +182,5 @@ def _usage(counts: Json) -> Usage | None:
         cache_read=read,
         cache_write=written,
         output=counts.get("output_tokens") or 0,
+        searches=(counts.get("server_tool_use") or {}).get("web_search_requests") or 0,
     )

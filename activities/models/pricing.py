@@ -14,6 +14,8 @@ from loopwright.domain.models import Model, Usage
 from loopwright.settings import Price, Provider, Settings
 
 SAMPLE_TOKENS = 1000  # below every long-context tier
+USD_PER_SEARCH = Decimal("0.01")  # at both vendors, whatever the price of the model's tokens
+TOKENS_PER_SEARCH = 20_000  # an allowance for results: neither vendor lets a request cap them
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ class Tariff:
     def cost(self, usage: Usage) -> float:
         return float(self._exact(usage))
 
-    def worst_case(self, input_tokens: int, max_output: int) -> float:
-        plain = Usage(input=input_tokens, output=max_output)
+    def worst_case(self, input_tokens: int, max_output: int, searches: int) -> float:
+        input_tokens += searches * TOKENS_PER_SEARCH
+        plain = Usage(input=input_tokens, output=max_output, searches=searches)
         cached = (plain.model_copy(update={kind: input_tokens}) for kind in ("cache_write", "cache_read"))
         return max(self.cost(usage) for usage in (plain, *cached))
 
@@ -55,7 +58,8 @@ class Tariff:
             cache_write_tokens=usage.cache_write,
             output_tokens=usage.output,
         )
-        return self.listing.get_prices(datetime.now(UTC)).calc_price(tokens)["total_price"]
+        for_tokens = self.listing.get_prices(datetime.now(UTC)).calc_price(tokens)["total_price"]
+        return for_tokens + usage.searches * USD_PER_SEARCH
 
 
 def listings(provider: Provider, model: Model) -> Iterator[ModelInfo]:

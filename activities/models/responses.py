@@ -4,7 +4,7 @@ from activities.models.failures import Failure
 from activities.models.openai_family import FILTERED, OpenAIFamily, cached_but_not_stored, read_usage
 from activities.models.replay import never_blank, replayable_arguments, without_trailing
 from activities.models.types import Json, Reply, Request, Stop, ToolCall, Turn
-from loopwright.domain.models import Model
+from loopwright.domain.models import Model, Usage
 
 POLICY_CODES = (
     "misalignment_policy_violation",
@@ -12,6 +12,11 @@ POLICY_CODES = (
     "invalid_prompt",
     "image_content_policy_violation",
 )
+WEB_SEARCH = {
+    "type": "web_search",
+    "external_web_access": False,  # or the model could have the provider open any address that a page names
+    "user_location": {"type": "approximate"},  # left unsaid, it is the United States
+}
 
 
 class Responses(OpenAIFamily):
@@ -36,7 +41,7 @@ class Responses(OpenAIFamily):
 
 
 def _body(request: Request) -> Json:
-    body = cached_but_not_stored(request) | {
+    body: Json = cached_but_not_stored(request) | {
         "model": request.model.name,
         "max_output_tokens": request.max_output,
         "input": [item for turn in request.turns for item in _items(turn)],
@@ -46,6 +51,9 @@ def _body(request: Request) -> Json:
     if request.tools:
         # Left unsaid, `strict` is on, and every optional parameter becomes required.
         body["tools"] = [{"type": "function", "strict": False, **dict(tool)} for tool in request.tools]
+    if request.searches:
+        body.setdefault("tools", []).append(WEB_SEARCH)
+        body["max_tool_calls"] = request.searches
     if request.model.effort:
         body["reasoning"] = {"effort": request.model.effort}
     return body
@@ -68,14 +76,25 @@ def _reply(response: Json, items: list[Json], model: Model) -> Reply:
             item["arguments"] = replayable_arguments(arguments)
     parts = [part for item in items if item["type"] == "message" for part in item.get("content") or ()]
     stop, text = _outcome(response, parts)
+    actions = [item.get("action") or {} for item in items if item["type"] == "web_search_call"]
+    searches = [action for action in actions if action.get("type") == "search"]
     return Reply(
         stop=stop,
         native=without_trailing(("reasoning",), [item for item in items if _is_whole(item)]),
         text=text,
         calls=calls,
-        usage=read_usage(response.get("usage"), "input_tokens", "output_tokens"),
+        usage=_usage(response, len(searches)),
         served_by=response.get("model") or model.name,
+        searched=[
+            query for each in searches for query in each.get("queries") or [each.get("query")] if query
+        ],
     )
+
+
+def _usage(response: Json, searches_seen: int) -> Usage | None:
+    usage = read_usage(response.get("usage"), "input_tokens", "output_tokens")
+    billed = (response.get("tool_usage") or {}).get("web_search") or {}
+    return usage and usage.model_copy(update={"searches": billed.get("num_requests", searches_seen)})
 
 
 def _outcome(response: Json, parts: list[Json]) -> tuple[Stop, str]:

@@ -55,6 +55,7 @@ class Reply(BaseModel, frozen=True):
     calls: list[ToolCall]
     usage: Usage | None  # None when the server reported none
     served_by: str
+    searched: list[str] = []  # the queries that the model gave the provider's own search
 
 
 Turn = Message | Reply | ToolResult
@@ -68,6 +69,7 @@ class Request:
     turns: Sequence[Turn]
     max_output: int
     cache_key: str
+    searches: int = 0  # the most that it may make; like the tools, this is frozen for a conversation
 
 
 class ProviderError(Exception):

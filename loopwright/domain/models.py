@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NamedTuple, get_args
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 from loopwright.domain.errors import suggest
 
@@ -45,9 +45,13 @@ Roster = dict[Role, ModelName]
 
 
 class Usage(BaseModel, frozen=True):
-    """Tokens billed for one request. `input` counts cached tokens too, on every provider."""
+    """What one request was billed for. `input` counts cached tokens too, on every provider.
+
+    A model reads its context again after each search, and `input` may count every reading.
+    """
 
     input: int = 0
     cache_read: int = 0
     cache_write: int = 0
     output: int = 0
+    searches: int = Field(default=0, exclude_if=lambda count: not count)

@@ -43,10 +43,11 @@ class Conversation:
     system: str = "You are under test."
     tools: tuple = (READ,)
     cache_key: str = "conversation-1"
+    searches: int = 0
 
     async def send(self):
         return await self.catalog.complete(
-            Request(self.model, self.system, self.tools, self.turns, 1000, self.cache_key)
+            Request(self.model, self.system, self.tools, self.turns, 1000, self.cache_key, self.searches)
         )
 
     async def hear(self, said):

@@ -13,6 +13,7 @@ from console.demo.provider.wire import THOUGHT
 from loopwright.domain.models import Usage
 
 SHORTEST_CACHED = {"anthropic": 512, "responses": 1024, "chat": 1024}
+TOKENS_PER_RESULT = 500
 
 
 class Meter:
@@ -26,18 +27,25 @@ class Meter:
         lengths = list(accumulate(block.tokens for block in seen.blocks))
         output = Block("text", THOUGHT + say.text + "".join(call.text for call in say.calls)).tokens
         output = min(output, prompt.setup.max_output or output)
+        # The model reads its context again after each search, with all the results so far.
+        results = (len(search.urls) * TOKENS_PER_RESULT for search in say.searches)
+        read_in_all = sum(accumulate(results, initial=lengths[-1]))
+        searches = sum(not search.failed for search in say.searches)
         with self._lock:
             read, written = self._use_cache(prompt, lengths)
             tokens = genai_prices.Usage(
-                input_tokens=lengths[-1],
+                input_tokens=read_in_all,
                 cache_read_tokens=read,
                 cache_write_tokens=written,
                 output_tokens=output,
+                web_searches=searches,
             )
             vendor = "anthropic" if seen.api == "anthropic" else "openai"
             with suppress(LookupError):
                 self.usd += float(genai_prices.calc_price(tokens, seen.model, provider_id=vendor).total_price)
-        return Usage(input=lengths[-1], cache_read=read, cache_write=written, output=output)
+        return Usage(
+            input=read_in_all, cache_read=read, cache_write=written, output=output, searches=searches
+        )
 
     def _use_cache(self, prompt: Prompt, lengths: list[int]) -> tuple[int, int]:
         """Read the longest prefix that is cached and write the rest. Nothing expires."""

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from console.demo.provider.script import Fault
-from console.demo.provider.seen import Api, Block, Json
-from console.demo.provider.wire import THOUGHT, Answer, Setup, halves, require, text_of
+from console.demo.provider.script import Fault, Search
+from console.demo.provider.seen import Api, Block, Json, Kind
+from console.demo.provider.wire import THOUGHT, Answer, Setup, encrypted, halves, require, text_of
 
 API: Api = "anthropic"
 TRANSCRIPT = "messages"
@@ -22,12 +22,17 @@ ERROR_TYPES = {
 
 
 def setup(body: Json) -> Setup:
+    tools = body.get("tools", ())
+    require(len({tool["name"] for tool in tools}) == len(tools), "tool names must be unique")
+    own = [tool for tool in tools if "input_schema" not in tool]
+    require(all(tool["type"] == "web_search_20250305" for tool in own), "this server's only tool is search")
     return Setup(
         system=text_of(body.get("system")),
-        tools=[tool | {"parameters": tool["input_schema"]} for tool in body.get("tools", ())],
+        tools=[tool | {"parameters": tool["input_schema"]} for tool in tools if tool not in own] + own,
         effort=body.get("output_config", {}).get("effort"),
         max_output=body["max_tokens"],
         cache_scope="" if body.get("cache_control") else None,
+        most_searches=sum(tool["max_uses"] for tool in own),
     )
 
 
@@ -42,14 +47,23 @@ def _block(part: Json, role: str) -> Block:
     match part["type"]:
         case "thinking":
             return Block("thinking", part["thinking"], part["signature"])
-        case "tool_use":
+        case "tool_use" | "server_tool_use":
             require(isinstance(part["input"], dict), "tool_use.input must be an object")
             require("partial_json" not in part, "tool_use.partial_json: extra inputs are not permitted")
-            return Block("call", f"{part['name']} {json.dumps(part['input'], sort_keys=True)}", part["id"])
+            kind: Kind = "call" if part["type"] == "tool_use" else "search"
+            return Block(kind, f"{part['name']} {json.dumps(part['input'], sort_keys=True)}", part["id"])
         case "tool_result":
             require(part.get("content") or not part.get("is_error"), "an error's content cannot be empty")
             return Block("result", text_of(part.get("content")), part["tool_use_id"])
+        case "web_search_tool_result":
+            pages = part["content"] if isinstance(part["content"], list) else []
+            require(
+                all(page == _page(page["url"]) for page in pages), "invalid encrypted_content in a result"
+            )
+            return Block("found", "\n".join(page["url"] for page in pages), part["tool_use_id"])
         case _:
+            citations = part.get("citations") or ()
+            require(all(each == _citation(each["url"]) for each in citations), "invalid encrypted_index")
             return Block("message" if role == "user" else "text", part["text"])
 
 
@@ -70,10 +84,12 @@ def events(answer: Answer) -> Iterator[Json]:
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     refusal = {"type": "refusal", "category": "general_harms", "explanation": say.text or None}
+    totals: Json = {"input_tokens": None, "output_tokens": usage.output}
+    totals["server_tool_use"] = {"web_search_requests": usage.searches} if say.searches else None
     yield {
         "type": "message_delta",
         "delta": {"stop_reason": stop, "stop_details": refusal if stop == "refusal" else None},
-        "usage": {"input_tokens": None, "output_tokens": usage.output} if say.report_usage else None,
+        "usage": totals if say.report_usage else None,
     }
     yield {"type": "message_stop"}
 
@@ -83,15 +99,41 @@ def _content(answer: Answer, stop: str) -> Iterator[tuple[Json, list[Json]]]:
         return [{"type": f"{kind}_delta", name: half} for half in halves(text)]
 
     say = answer.say
-    cut_while_thinking = stop == "max_tokens" and not say.text and not say.calls
+    cut_while_thinking = stop == "max_tokens" and not (say.text or say.calls or say.searches)
     signature = [] if cut_while_thinking else [{"type": "signature_delta", "signature": answer.seal}]
     thinking = {"type": "thinking", "thinking": "", "signature": ""}
     yield thinking, deltas("thinking", "thinking", THOUGHT) + signature
+    for search_id, search in answer.searches():
+        use = {"type": "server_tool_use", "id": search_id, "name": "web_search", "input": {}}
+        yield use, deltas("input_json", "partial_json", json.dumps({"query": search.query}))
+        if stop in ("pause_turn", "max_tokens") and search is say.searches[-1] and not search.urls:
+            return  # stopped before this search ran
+        yield {"type": "web_search_tool_result", "tool_use_id": search_id, "content": _found(search)}, []
     if say.text:
-        yield {"type": "text", "text": ""}, deltas("text", "text", say.text)
+        citations = [{"type": "citations_delta", "citation": _citation(url)} for url in answer.cited_urls]
+        yield {"type": "text", "text": ""}, citations + deltas("text", "text", say.text)
     for call_id, call in answer.calls():
         block = {"type": "tool_use", "id": call_id, "name": call.name, "input": {}}
         yield block, deltas("input_json", "partial_json", call.text if call.arguments else "")
+
+
+def _found(search: Search) -> Json | list[Json]:
+    if search.failed:
+        return {"type": "web_search_tool_result_error", "error_code": "unavailable"}
+    return [_page(url) for url in search.urls]
+
+
+def _page(url: str) -> Json:
+    return {"type": "web_search_result", "url": url, "title": url, "encrypted_content": encrypted(url)}
+
+
+def _citation(url: str) -> Json:
+    return {
+        "type": "web_search_result_location",
+        "url": url,
+        "cited_text": "…",
+        "encrypted_index": encrypted(url),
+    }
 
 
 def error(fault: Fault) -> Json:

@@ -25,12 +25,15 @@ error = openai_error
 def setup(body: Json) -> Setup:
     require(body.get("max_output_tokens", 16) >= 16, "max_output_tokens must be at least 16")
     require(len(body.get("prompt_cache_key", "")) <= 64, "prompt_cache_key is too long")
+    own = [tool for tool in body.get("tools", ()) if tool["type"] != "function"]
+    require(all(tool["type"] == "web_search" for tool in own), "this server's only tool is search")
     return Setup(
         system=body.get("instructions", ""),
         tools=body.get("tools", []),
         effort=body.get("reasoning", {}).get("effort"),
         max_output=body.get("max_output_tokens"),
         cache_scope=body.get("prompt_cache_key", ""),
+        most_searches=body["max_tool_calls"] if own else 0,
     )
 
 
@@ -40,6 +43,9 @@ def blocks(item: Json) -> list[Block]:
             return [Block("thinking", text_of(item["summary"]), item["encrypted_content"])]
         case "function_call":
             return [Block("call", f"{item['name']} {item['arguments']}", item["call_id"])]
+        case "web_search_call":
+            query = "\n".join(item["action"]["queries"])
+            return [Block("search", query, item["id"]), Block("found", item["status"], item["id"])]
         case "function_call_output":
             return [Block("result", text_of(item["output"]), item["call_id"])]
         case _ if item["role"] == "assistant":
@@ -56,13 +62,14 @@ def events(answer: Answer) -> Iterator[Json]:
     for index, (item, unfinished, kind, text) in enumerate(items):
         place = {"output_index": index}
         yield {"type": "response.output_item.added", "item": item | unfinished, **place}
-        for half in halves(text):
+        for half in halves(text) if kind else ():
             yield {"type": f"response.{kind}.delta", "item_id": item["id"], "delta": half, **place}
         yield {"type": "response.output_item.done", "item": item, **place}
     ending = _ending("max_output_tokens" if answer.say.stop == "truncated" else answer.say.stop)
     ending |= {
         "output": [item for item, *_ in items],
         "usage": openai_usage(answer, "input_tokens", "output_tokens"),
+        "tool_usage": {"web_search": {"num_requests": answer.usage.searches}},
     }
     yield {"type": f"response.{ending['status']}", "response": response | ending}
 
@@ -83,8 +90,21 @@ def _output(answer: Answer) -> Iterator[tuple[Json, Json, str, str]]:
         "reasoning_summary_text",
         THOUGHT,
     )
+    for search_id, search in answer.searches():
+        item = {
+            "type": "web_search_call",
+            "id": search_id,
+            "status": "failed" if search.failed else "completed",
+        }
+        yield (
+            item | {"action": {"type": "search", "queries": [search.query]}},
+            {"status": "in_progress"},
+            "",
+            "",
+        )
     if say.text or say.stop in REFUSED:
-        part: Json = {"type": "output_text", "text": say.text, "annotations": []}
+        citations = [{"type": "url_citation", "url": url, "title": url} for url in answer.cited_urls]
+        part: Json = {"type": "output_text", "text": say.text, "annotations": citations}
         if say.stop in REFUSED:
             part = {"type": "refusal", "refusal": say.text or "I cannot help with that."}
         item = {"type": "message", "id": f"msg_{answer.id}", "role": "assistant", "status": "completed"}

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pydantic_core import from_json, to_json
 
 from console.demo.provider.seen import Api, Block, Json, Seen
-from console.demo.provider.wire import Setup, Violation, Wire, require
+from console.demo.provider.wire import Setup, Violation, Wire, encrypted, require
 
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
@@ -30,14 +30,14 @@ def efforts(api: Api, model: str) -> tuple[str, ...]:
 
 def seal(model: str, prefix: str, thought: str) -> str:
     """Binds thinking to its text, its model and all that came before it."""
-    return sha256(f"{model}\0{prefix}\0{thought}".encode()).hexdigest()
+    return encrypted(model, prefix, thought)
 
 
 def read(wire: Wire, raw: bytes, headers: dict[str, str]) -> Prompt:
     try:
         body = from_json(raw)
         setup = wire.setup(body)
-        tools = {tool["name"]: tool["parameters"] for tool in setup.tools}
+        tools = {tool["name"]: tool["parameters"] for tool in setup.tools if "parameters" in tool}
         blocks = [Block("setup", f"{setup.system}\n{json.dumps(setup.tools, ensure_ascii=False)}")]
         items = body[wire.TRANSCRIPT]
         for index, item in enumerate(items):
@@ -45,12 +45,22 @@ def read(wire: Wire, raw: bytes, headers: dict[str, str]) -> Prompt:
             blocks += item_blocks
         prefixes = _prefixes(blocks)
         seen = Seen(
-            wire.API, body["model"], setup.effort, setup.system, tools, prefixes[-1], blocks, body, headers
+            wire.API,
+            body["model"],
+            setup.effort,
+            setup.system,
+            tools,
+            prefixes[-1],
+            blocks,
+            body,
+            headers,
+            setup.most_searches,
         )
         _check_fields(seen)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Violation(f"the request is malformed: {error!r}") from None
     _check_calls(blocks)
+    _check_searches(blocks)
     _check_thinking(seen, prefixes)
     return Prompt(seen, setup, prefixes)
 
@@ -99,6 +109,18 @@ def _check_calls(blocks: list[Block]) -> None:
             waiting.add(block.id)
         answering = block.kind == "result"
     require(not waiting, f"tool calls {sorted(waiting)} have no result")
+
+
+def _check_searches(blocks: list[Block]) -> None:
+    pending: set[str] = set()
+    for block in blocks:
+        if block.kind == "search":
+            pending.add(block.id)
+        elif block.kind == "found":
+            require(block.id in pending, f"the results of {block.id} came back without their search")
+            pending.remove(block.id)
+        elif block.kind == "message":
+            require(not pending, f"searches {sorted(pending)} have no results")
 
 
 def _check_thinking(seen: Seen, prefixes: list[str]) -> None:

@@ -19,6 +19,15 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Search:
+    """One use of the provider's own search. If it `failed`, the reply goes on and the search is free."""
+
+    query: str
+    urls: Sequence[str] = ()
+    failed: bool = False
+
+
+@dataclass(frozen=True)
 class Say:
     """`stop` is a wire format's own reason, or `truncated` or `refused`, which suit every format."""
 
@@ -26,6 +35,7 @@ class Say:
     calls: Sequence[Call] = ()
     stop: str | None = None
     report_usage: bool = True
+    searches: Sequence[Search] = ()  # made before the text and the calls
 
 
 def call(tool: str, /, **arguments: Any) -> Say:

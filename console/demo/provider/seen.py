@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 Api = Literal["anthropic", "responses", "chat"]
-Kind = Literal["setup", "message", "result", "thinking", "text", "call"]
+Kind = Literal["setup", "message", "result", "thinking", "text", "call", "search", "found"]
 
 BYTES_PER_TOKEN = 4
 
@@ -17,11 +17,11 @@ BYTES_PER_TOKEN = 4
 class Block:
     kind: Kind
     text: str
-    id: str = ""  # a call's id, or the seal on thinking
+    id: str = ""  # a call's or a search's id, or the seal on thinking
 
     @property
     def from_model(self) -> bool:
-        return self.kind in ("thinking", "text", "call")
+        return self.kind in ("thinking", "text", "call", "search", "found")
 
     @cached_property
     def tokens(self) -> int:
@@ -43,6 +43,11 @@ class Seen:
     blocks: list[Block] = field(repr=False)
     body: Json = field(repr=False)
     headers: dict[str, str] = field(repr=False)
+    most_searches: int
+
+    @property
+    def can_search(self) -> bool:
+        return self.most_searches > 0
 
     @property
     def messages(self) -> list[str]:

@@ -97,6 +97,8 @@ class ScriptedProvider:
             raise Violation(f"the script raised {error!r}\n{traceback.format_exc()}") from None
         if not isinstance(said, Say | Fault):
             raise Violation(f"the script returned {said!r}, which is neither a Say nor a Fault")
+        if isinstance(said, Say) and len(said.searches) > seen.most_searches:
+            raise Violation(f"the script searched more often than the {seen.most_searches} times allowed")
         return said
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Protocol
 
-from console.demo.provider.script import Call, Fault, Say
+from console.demo.provider.script import Call, Fault, Say, Search
 from console.demo.provider.seen import Api, Block, Json
 from loopwright.domain.models import Usage
 
@@ -25,10 +26,11 @@ class Setup:
     """A request's fields, apart from its transcript."""
 
     system: str
-    tools: list[Json]  # each with `name` and `parameters`
+    tools: list[Json]  # the provider's own, and functions with `name` and `parameters`
     effort: str | None
     max_output: int | None
     cache_scope: str | None  # None when nothing is cached
+    most_searches: int = 0
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Answer:
 
     def calls(self) -> Iterator[tuple[str, Call]]:
         return ((f"call_{self.id}_{index}", call) for index, call in enumerate(self.say.calls))
+
+    def searches(self) -> Iterator[tuple[str, Search]]:
+        return ((f"search_{self.id}_{index}", search) for index, search in enumerate(self.say.searches))
+
+    @property
+    def cited_urls(self) -> list[str]:
+        return [url for search in self.say.searches for url in search.urls[:1]]
 
 
 class Wire(Protocol):
@@ -56,6 +65,11 @@ class Wire(Protocol):
 
 def text_of(content: str | list[Json] | None) -> str:
     return content if isinstance(content, str) else "".join(part["text"] for part in content or ())
+
+
+def encrypted(*parts: str) -> str:
+    """Stands for what only the provider can read, and shows whether it came back unchanged."""
+    return sha256("\0".join(parts).encode()).hexdigest()
 
 
 def halves(text: str) -> tuple[str, str]:
