@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from activities.tools.tool import Bench, Tool
+from activities.tools.tool import Bench, Tool, ToolError
 from activities.workspace.sandbox import Outcome
+from loopwright.domain.masking import PLACEHOLDER
 
 
 class Run(Tool, frozen=True):
@@ -19,6 +20,11 @@ class Run(Tool, frozen=True):
     seconds: float = Field(300, gt=0, description="When to stop it.")
 
     async def use(self, bench: Bench) -> str:
+        if placeholder := PLACEHOLDER.search(self.command):
+            raise ToolError(
+                f"{placeholder[0]} stands for a secret, and a command would take it literally. "
+                "Use the variable that holds it, or change the file with edit_file."
+            )
         return report(await bench.shell.run(self.command, seconds=self.seconds))
 
 

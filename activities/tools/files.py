@@ -1,6 +1,7 @@
 """Reading, searching and changing the files of a workspace, and of nothing else."""
 
 import asyncio
+import re
 from pathlib import Path
 
 from pydantic import Field
@@ -14,6 +15,7 @@ MAX_FILE_BYTES = 20_000_000
 MAX_LISTED = 500
 MAX_MATCHES = 200
 PAGE = MAX_RESULT - 1_000
+BOM = "\ufeff"
 
 
 class ReadFile(Tool, frozen=True):
@@ -88,7 +90,10 @@ class WriteFile(Tool, frozen=True):
     def _write(self, bench: Bench) -> None:
         file = _locate(bench, self.path, writing=True)
         before = _text(file) if file.exists() else ""
-        _save(file, _as_in(before, self.content, bench))
+        if not _is_utf8(before):
+            raise ToolError(f"{self.path} is not UTF-8, so rewriting it would corrupt it. Use edit_file.")
+        content = _as_in(before, self.content, bench)
+        _save(file, BOM + content.removeprefix(BOM) if before.startswith(BOM) else content)
 
 
 class EditFile(Tool, frozen=True):
@@ -107,13 +112,19 @@ class EditFile(Tool, frozen=True):
     def _edit(self, bench: Bench) -> str:
         file = _locate(bench, self.path, writing=True)
         before = _text(file)
-        old = _as_in(before, self.old, bench)
-        found = before.count(old)
+        if not (self.new.isascii() or _is_utf8(before)):
+            raise ToolError(f"{self.path} is not UTF-8, so only ASCII can be added. Else use a command.")
+        # The model has read every line ending as \n, and a file may mix both kinds.
+        lines = re.split(r"\r?\n", bench.site.masker.unmask(self.old, before))
+        new = _as_in(before, self.new, bench)
+        after, found = re.subn(
+            r"\r?\n".join(map(re.escape, lines)), lambda old: _with_endings_of(old[0], new), before
+        )
         if not found:
             raise ToolError(f"`old` is not in {self.path}. Read the file and copy the text exactly.")
         if found > 1 and not self.every:
             raise ToolError(f"`old` occurs {found} times in {self.path}. Include more of its surroundings.")
-        _save(file, before.replace(old, _as_in(before, self.new, bench)))
+        _save(file, after)
         return f"Made {counted(found, 'replacement')} in {self.path}."
 
 
@@ -143,9 +154,16 @@ def _text(file: Path) -> str:
 
 def _as_in(original: str, text: str, bench: Bench) -> str:
     """The model's text, with the file's own secrets and line endings."""
-    text = bench.site.masker.unmask(text, original)
+    return _with_endings_of(original, bench.site.masker.unmask(text, original))
+
+
+def _with_endings_of(original: str, text: str) -> str:
     has_only_crlf = "\n" in original and original.count("\r\n") == original.count("\n")
     return text.replace("\r\n", "\n").replace("\n", "\r\n") if has_only_crlf else text
+
+
+def _is_utf8(text: str) -> bool:
+    return not re.search("[\udc80-\udcff]", text)  # what `_text` makes of any other byte
 
 
 def _save(file: Path, text: str) -> None:

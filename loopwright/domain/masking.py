@@ -1,13 +1,25 @@
 """Secrets become placeholders before a model, the journal, history or a log can see them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from urllib.parse import unquote
 
 from loopwright.domain.text import digest
 
 PLACEHOLDER = re.compile(r"\[\[secret:[0-9a-f]{8}\]\]")
 
 _SECRET_NAME = re.compile(r"key|token|secret|passw|pwd|credential|cookie", re.IGNORECASE)
+_PLAIN_SETTING = re.compile(r"(?:\w*_|PG)?(?:HOST|ENV|MODULE|NAME|USER|DATABASE|DB|LEVEL)=[A-Za-z_.-]+")
+_LOGIN = re.compile(r"(\w{1,20})[+\w]{0,20}://([^\s:/@]{0,200}):([^\s/@]{4,200})@")
+_ASSIGNED = (
+    r"(?i:passw(?:or)?d|secret|(?:api|secret|access|private|account)[_-]?key|[_-]token)['\"]? {0,3}[:=] {0,3}"
+)
+_MIXED = r"(?=[^\s'\"]{0,200}\d)(?=[^\s'\"]{0,200}[A-Za-z])"
+# A secret that is recognised in one place is masked in all. Each costs a pass over the text.
+MOST_FOLLOWED = 100
+
+Span = tuple[int, int]
 
 # Each shape is tried only on text that holds one of its cues, which keeps masking off the profile.
 # The one group of a shape is the secret.
@@ -38,26 +50,32 @@ _SHAPES: list[tuple[tuple[str, ...], re.Pattern[str]]] = [
         (("bearer ", "basic "), r"(?i:authorization)\W{1,5}(?:Bearer|Basic) ([\w.~+/=-]{12,})"),
         (
             ("passw", "secret", "key", "token"),
-            r"(?i:passw(?:or)?d|secret|(?:api|secret|access|private|account)[_-]?key|[_-]token)"
-            r"['\"]? {0,3}[:=] {0,3}"
-            r"['\"]?(?=[^\s'\"]{0,200}\d)(?=[^\s'\"]{0,200}[A-Za-z])([\w+/=!@#%^&*~-]{8,200})(?![\w.(\[])",
+            rf"{_ASSIGNED}['\"]?{_MIXED}([\w+/=!@#%^&*~-]{{8,200}})(?![\w.(\[])",
         ),
+        (("passw", "secret", "key", "token"), rf"{_ASSIGNED}['\"]{_MIXED}([^\s'\"{{]{{8,200}})['\"]"),
     ]
 ]
-_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s:,\\+]|-(?!--))+")
+_PRIVATE_KEY = re.compile(
+    r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[A-Za-z0-9+/=\s:,\\'\"]|-(?!--))++)"
+)
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}")
-# A search or a page of output can show a key's lines without its header.
+# A search, a diff or a page of output can show a key's lines without its header.
 _LINE_OF_A_KEY = re.compile(
-    r"(?:^|(?<=:))(?=\S{0,63}[a-z])(?=\S{0,63}[A-Z])([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)\r?$",
+    r"(?:^|(?<=:))[-+]?[ \t]{0,40}+(?=\S{0,63}[a-z])(?=\S{0,63}[A-Z])"
+    r"([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)\r?$",
     re.MULTILINE,
 )
 
 
 def worth_masking(variables: Mapping[str, str]) -> list[str]:
-    """Short values such as `true` would garble every text, unless their name says that they are secret."""
-    return [
-        value for name, value in variables.items() if len(value) >= (4 if _SECRET_NAME.search(name) else 8)
-    ]
+    """Values such as `true` or `localhost` would garble every text, unless their name calls them secret."""
+
+    def is_worth_it(name: str, value: str) -> bool:
+        if _SECRET_NAME.search(name):
+            return len(value) >= 4
+        return len(value) >= 8 and not _PLAIN_SETTING.fullmatch(f"{name}={value}")
+
+    return [value for name, value in variables.items() if is_worth_it(name, value)]
 
 
 def named_as_secrets(variables: Mapping[str, str]) -> list[str]:
@@ -66,18 +84,20 @@ def named_as_secrets(variables: Mapping[str, str]) -> list[str]:
 
 class Masker:
     def __init__(self, known: Iterable[str], salt: str) -> None:
-        self._known = frozenset(known)
+        self._known = {part for secret in known if secret for part in (secret, *_passwords_in(secret))}
         self._salt = salt  # without it, a weak password could be guessed from its placeholder
 
     def mask(self, text: str) -> str:
-        secrets = sorted(self._find(text), key=len, reverse=True)
-        if not secrets:
-            return text
-        return re.sub("|".join(map(re.escape, secrets)), lambda found: self._placeholder(found[0]), text)
+        pieces, position = [], 0
+        for start, end in self._spans(text):
+            pieces += [text[position:start], self._placeholder(text[start:end])]
+            position = end
+        return "".join(pieces) + text[position:]
 
     def unmask(self, text: str, original: str) -> str:
         """Put back the secrets that `original` held, so that editing a file cannot corrupt them."""
-        secrets = {self._placeholder(secret): secret for secret in self._find(original)}
+        held = (original[start:end] for start, end in self._spans(original))
+        secrets = {self._placeholder(secret): secret for secret in held}
 
         def restore(found: re.Match[str]) -> str:
             if found[0] not in secrets and found[0] not in original:
@@ -89,12 +109,35 @@ class Masker:
     def _placeholder(self, secret: str) -> str:
         return f"[[secret:{digest(self._salt, secret)[:8]}]]"
 
-    def _find(self, text: str) -> set[str]:
-        lowered, unmasked = text.lower(), PLACEHOLDER.sub(" ", text)
-        found = {secret for secret in self._known if secret in unmasked}
-        for cues, shape in _SHAPES:
-            if any(cue in lowered for cue in cues):
-                found.update(shape.findall(unmasked))
-        if "private key-----" in lowered:
-            found.update(_KEY_MATERIAL.findall(" ".join(_PRIVATE_KEY.findall(unmasked))))
-        return found.union(_LINE_OF_A_KEY.findall(unmasked))
+    def _spans(self, text: str) -> list[Span]:
+        """Where the secrets are, in order. Those that overlap count as one."""
+        text = PLACEHOLDER.sub(lambda found: " " * len(found[0]), text)
+        spans = list(_recognised(text))
+        followed = islice(dict.fromkeys(text[start:end] for start, end in spans), MOST_FOLLOWED)
+        for secret in self._known.union(followed):
+            if secret in text:
+                spans += (found.span() for found in re.finditer(re.escape(secret), text))
+        merged: list[Span] = []
+        for start, end in sorted(spans):
+            if merged and start < merged[-1][1]:
+                merged[-1] = merged[-1][0], max(end, merged[-1][1])
+            else:
+                merged.append((start, end))
+        return merged
+
+
+def _recognised(text: str) -> Iterator[Span]:
+    lowered = text.lower()
+    for cues, shape in _SHAPES:
+        if any(cue in lowered for cue in cues):
+            yield from (found.span(1) for found in shape.finditer(text))
+    for key in _PRIVATE_KEY.finditer(text):
+        yield from (found.span() for found in _KEY_MATERIAL.finditer(text, *key.span(1)))
+    yield from (found.span(1) for found in _LINE_OF_A_KEY.finditer(text))
+
+
+def _passwords_in(secret: str) -> Iterator[str]:
+    """Drivers take a connection string apart, and print the parts. `postgres:postgres` hides nothing."""
+    for scheme, user, password in _LOGIN.findall(secret):
+        if password not in (scheme, user):
+            yield from (password, unquote(password))

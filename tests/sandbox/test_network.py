@@ -187,6 +187,15 @@ async def test_package_settings_come_with_the_network_but_logins_do_not(machine,
     await machine.cannot(f"cat {quoted(authority)}")
 
 
+async def test_an_index_on_disk_comes_with_its_packages_and_nothing_else(machine, monkeypatch):
+    mirror = machine.home / "mirror"
+    write(mirror / "simple/index.html", "links")
+    wheel, notes = write(mirror / "packages/a.whl", "wheel"), write(mirror / "notes", "hush")
+    monkeypatch.setenv("PIP_INDEX_URL", (mirror / "simple").as_uri())
+    output = await machine.output(f"cat {quoted(wheel)} {quoted(notes)}; true", network=True)
+    assert output.startswith("wheel") and "hush" not in output
+
+
 async def test_a_command_can_serve_itself_on_bubblewrap(machine):
     if machine.backend != "bubblewrap":
         pytest.skip("only bubblewrap has a private loopback")

@@ -18,6 +18,8 @@ LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 CERTIFICATES = (
     "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO"
 )
+# An index on disk holds only pages of links, which lead to one of these folders.
+BESIDE_AN_INDEX = ("packages", "files")
 
 # uv would otherwise reinstall the project before each run, and fail for want of its build tools.
 OFFLINE = {"UV_NO_SYNC": "1", "UV_OFFLINE": "1", "NPM_CONFIG_UPDATE_NOTIFIER": "false"}
@@ -47,6 +49,7 @@ def configure(scratch: Path) -> tuple[dict[str, str], list[Path]]:
     files = [
         Path(unquote(word.removeprefix("file://"))) for word in words if word.startswith(("/", "file:///"))
     ]
+    files += [index.with_name(name) for index in files if index.name == "simple" for name in BESIDE_AN_INDEX]
     return variables | {
         "NPM_CONFIG_USERCONFIG": str(scratch / "npmrc"),
         "XDG_CONFIG_HOME": str(scratch / "config"),
