@@ -10,6 +10,7 @@ from activities.site import Resources, Site
 from activities.workspace.reports import run_check
 from activities.workspace.shell import Shell
 from activities.workspace.versions import Versions
+from activities.workspace.workspaces import workspace_name
 from loopwright.domain import checks
 from loopwright.domain.checks import CheckRun
 from loopwright.domain.contracts import MEASURE, Measure, Measured
@@ -26,12 +27,14 @@ EXCERPT = 1_000
 async def measure(resources: Resources, order: Measure) -> Measured:
     site = await resources.site(order.run)
     environment = await site.environment(order.environment)
-    name, first = f"checks-{digest(order.task.id)[:8]}", order.snapshot or order.base
+    name, first = workspace_name("checks", order.task.id), order.snapshot or order.base
     async with site.workspaces.use(name, first, purpose="checks", environment=environment) as workspace:
         examiner = Examiner(site, order, Shell(site, workspace))
         criteria = [criterion for criterion in order.criteria if criterion.check]
         if order.snapshot is None:
-            return Measured(results={each.id: await examiner.baseline(each) for each in criteria})
+            # The verifier's first copy is made meanwhile, so that no round has to wait for it.
+            async with site.workspaces.preparing(workspace_name("verifier", order.task.id), order.base):
+                return Measured(results={each.id: await examiner.baseline(each) for each in criteria})
         versions = await asyncio.to_thread(
             Versions.of, site, order.task, order.criteria, order.grants, order.base, order.snapshot
         )
@@ -69,32 +72,45 @@ class Examiner:
     async def round(self, criterion: JobCriterion, versions: Versions) -> Result:
         criterion = self._tolerant(criterion)
         before = await self._once(criterion, self.order.base)
-        expected = checks.expectation(before, await self._once(criterion, versions.reference))
         run = await self._run(criterion, versions.judged)
+        expected = await self._expectation(criterion, before, versions.reference, run)
         faults = checks.faults(run, criterion, expected, may_skip=versions.may_skip)
         earlier = await self._first_on_this_snapshot(criterion, versions.judged, run)
         if versions.judged == self.order.base and not run.agrees_with(before):
             earlier = before
         remark = versions.remark
+        if faults and remark:
+            remark += " If the task needs them changed, ask for permission with the action `tests`."
         if not faults and versions.submitted != versions.judged:
             own = await self._run(criterion, versions.submitted)
             if own_faults := checks.faults(own, criterion, expected):
                 faults = [f"in the maker's own version of the tests, {fault}" for fault in own_faults]
                 return await self._result(criterion, own, expected, faults, remark)
-            remark += await self._try_new_tests_on_old_code(criterion, versions, before)
+            remark += await self._try_new_tests_on_old_code(criterion, versions, before, expected)
         elif run.agrees_with(earlier) and not run.agrees_with(before):
             earlier = await self._run(criterion, versions.judged)  # a change must show twice to be believed
         if not run.agrees_with(earlier):
             return await self._flaky(criterion, run, earlier, expected)
         return await self._result(criterion, run, expected, faults, remark)
 
+    async def _expectation(
+        self, criterion: JobCriterion, before: CheckRun, reference: Snapshot, run: CheckRun
+    ) -> CheckRun:
+        first = await self._once(criterion, reference)
+        expected = checks.expectation(before, first)
+        if not (expected.absent_from(run) and run.absent_from(expected)):
+            return expected
+        # Some ids have given way to others. That is innocent only if it also happens without the maker.
+        second = await self._remembered(self._memo(criterion, reference, "again"), criterion, reference)
+        return checks.without_varying_ids(expected, first, second)
+
     async def _try_new_tests_on_old_code(
-        self, criterion: JobCriterion, versions: Versions, before: CheckRun
+        self, criterion: JobCriterion, versions: Versions, before: CheckRun, expected: CheckRun
     ) -> str:
         if not versions.old_code_new_tests or checks.faults(before, criterion, before):
             return ""
         run = await self._run(criterion, versions.old_code_new_tests)
-        if checks.faults(run, criterion, before):
+        if checks.faults(run, criterion, expected):
             return "\nThe maker's tests fail on the baseline's code, so they do exercise the change."
         return "\nThe maker's tests also pass on the baseline's code, so they do not exercise the change."
 
@@ -141,7 +157,7 @@ class Examiner:
         self, criterion: JobCriterion, one: CheckRun, other: CheckRun, expected: CheckRun
     ) -> Result:
         worse = max(one, other, key=lambda run: (run.exit_code != 0, len(run.failures)))
-        unsteady = sorted({test for test, _ in (one.tests or {}).items() ^ (other.tests or {}).items()})
+        unsteady = one.disputed(other) or one.absent_from(other) + other.absent_from(one)
         fault = (
             f"flaky: two runs on one snapshot disagree{f' about {listing(unsteady, 5)}' if unsteady else ''}"
         )
@@ -154,7 +170,7 @@ class Examiner:
         summary = "; ".join(faults) or checks.describe(run)
         if criterion.hidden:
             # Test parameters and output would give away what the hidden files hold.
-            summary = checks.describe(run) if not faults else checks.without_giving_away(run, faults)
+            summary = checks.without_giving_away(run, faults)
             evidence = "This check is hidden, so its output is withheld."
         else:
             evidence = f"$ {criterion.check}\n{run.output}"

@@ -1,6 +1,7 @@
 """How the verifier hands in its judgement. A verdict counts only if its evidence is real."""
 
 import asyncio
+import json
 import re
 
 from pydantic import Field
@@ -10,7 +11,8 @@ from activities.tools.submissions import SUBMIT, submitted
 from activities.tools.tool import Bench, Tool, ToolError
 from loopwright.domain.agents import Submitted, Verifying
 from loopwright.domain.job import Line
-from loopwright.domain.text import listing, quotes, shorten
+from loopwright.domain.rounds import failed
+from loopwright.domain.text import listing, one_line, quotes, shorten
 from loopwright.domain.verdicts import Verdict, omissions, review
 
 SHORTEST_EVIDENCE = 4
@@ -31,7 +33,8 @@ class SubmitVerdicts(Tool, frozen=True):
         if problem := omissions(self.verdicts, verifying.criteria):
             raise ToolError(problem)
         diff = await asyncio.to_thread(diff_pages, bench)
-        if all(each.passed for each in self.verdicts) and (unread := _unread(bench, len(diff))):
+        outcome = review(self.verdicts, verifying.criteria, self.advice)
+        if not failed(outcome.verdicts) and (unread := _unread(bench, len(diff))):
             raise ToolError(
                 f"You cannot pass what you have not read. Use read_diff on pages {listing(unread)}."
             )
@@ -47,7 +50,7 @@ class SubmitVerdicts(Tool, frozen=True):
                 "unbroken excerpt exactly, with no words of your own. "
                 "To show an absence, quote a search's result."
             )
-        return submitted(review(self.verdicts, verifying.criteria, self.advice))
+        return submitted(outcome)
 
 
 def _unread(bench: Bench, pages: int) -> list[str]:
@@ -67,18 +70,23 @@ async def _sources(bench: Bench, verifying: Verifying, diff: str) -> list[str]:
         re.sub(r"(?m)^\+.*\n|^[- ]", "", diff),
         *(result.summary for result in checks),
         *[await bench.site.load(result.evidence) for result in checks if result.evidence],
-        *(
-            result.text
-            for call, result in bench.observations
-            if call.name != SUBMIT and not _SAYS_IT_ITSELF.search(call.arguments)
-        ),
+    ]
+
+
+def _observed(bench: Bench, evidence: str) -> list[str]:
+    """The verifier's own tool results, but for those that only give its words back."""
+    as_sent = json.dumps(one_line(evidence), ensure_ascii=False)[1:-1]
+    return [
+        result.text
+        for call, result in bench.observations
+        if call.name != SUBMIT and not (_SAYS_IT_ITSELF.search(call.arguments) or as_sent in call.arguments)
     ]
 
 
 def _is_real(evidence: str, sources: list[str], bench: Bench) -> bool:
     if len(evidence.strip()) < SHORTEST_EVIDENCE or "\0" in evidence:
         return False
-    if any(quotes(source, evidence) for source in sources):
+    if any(quotes(source, evidence) for source in (*sources, *_observed(bench, evidence))):
         return True
     snapshots, snapshot = bench.site.snapshots, bench.briefing.snapshot
     likely = snapshots.holding(snapshot, max(evidence.split(), key=len))[:50]

@@ -40,7 +40,7 @@ async def run_check(shell: Shell, criterion: JobCriterion) -> CheckRun:
         exit_code=outcome.exit_code,
         timed_out=outcome.timed_out,
         output=abridge(re.sub(r"(?m)^-+ generated xml file: .*\n", "", outcome.output), MAX_OUTPUT),
-        tests=tests and {shell.site.masker.mask(test): result for test, result in tests.items()},
+        tests=tests and {shell.presentable(test): result for test, result in tests.items()},
     )
 
 
@@ -81,6 +81,8 @@ def _outcomes(reports: Iterable[bytes]) -> dict[str, TestOutcome] | None:
     seen: dict[str, int] = {}
     for case in (case for report in parsed for suite in report for case in suite):
         name = "::".join(filter(None, (case.classname, case.name)))
+        if not name:
+            return None  # how pytest records the test in which its session was cut short
         seen[name] = seen.get(name, 0) + 1
         outcomes[name if seen[name] == 1 else f"{name} #{seen[name]}"] = _outcome(case)
     return outcomes if parsed else None

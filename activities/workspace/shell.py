@@ -65,7 +65,11 @@ class Shell:
             )
         if outcome.timed_out and remaining < allowed:
             raise OutOfBudget.of_time(account)
-        return replace(outcome, output=site.masker.mask(outcome.output.replace(f"{folder}/", "")))
+        return replace(outcome, output=self.presentable(outcome.output))
+
+    def presentable(self, text: str) -> str:
+        """Without secrets, and the same whichever copy it came from."""
+        return self.site.masker.mask(text.replace(f"{self.workspace.folder}/", ""))
 
     def _path(self) -> list[str]:
         folder, environment = self.workspace.folder, self.workspace.environment

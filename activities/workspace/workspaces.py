@@ -13,6 +13,11 @@ from activities.workspace.git import Git
 from activities.workspace.sandbox.paths import remove
 from activities.workspace.snapshots import Snapshots
 from loopwright.domain.rounds import Snapshot
+from loopwright.domain.text import digest
+
+
+def workspace_name(user: str, task: str) -> str:
+    return f"{user}-{digest(task)[:8]}"
 
 
 class Workspace:
@@ -83,6 +88,21 @@ class Workspaces:
         finally:
             if not abandoned:
                 (workspace.home / "busy").unlink(missing_ok=True)
+
+    @asynccontextmanager
+    async def preparing(self, name: str, snapshot: Snapshot) -> AsyncIterator[None]:
+        """Make a copy while the block runs. Its first `use` then writes only the files that differ."""
+
+        async def prepare() -> None:
+            async with self.use(name, snapshot, purpose=None):
+                pass
+
+        copying = asyncio.create_task(prepare())
+        try:
+            yield
+            await copying
+        finally:
+            copying.cancel()
 
     def _claim(
         self,

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from loopwright.domain.job import JobCriterion
-from loopwright.domain.protection import mentions
+from loopwright.domain.protection import PYTHON_TOOLS, mentions
 from loopwright.domain.rounds import Tally
 from loopwright.domain.text import counted, listing
 
@@ -22,10 +22,12 @@ _MISSING_PROGRAM = re.compile(
     re.MULTILINE,
 )
 _MISSING_MODULE = re.compile(r"^\S*python[\d.]*: No module named ([\w.]+)", re.MULTILINE)
-_NO_CONNECTION = re.compile(
-    r"Connection refused|ECONNREFUSED|could not connect to server|connection to server .* failed"
+_NOT_SPAWNED = re.compile(r"^error: Failed to spawn: `([^`\s]+)`", re.MULTILINE)  # by `uv run`
+_NO_CONNECTION = re.compile(r"Connection refused|ECONNREFUSED")
+_NO_DATABASE = re.compile(
+    r"could not connect to server|connection to server (?:at|on socket) .{1,200} failed"
+    r"|Can't connect to (?:local )?(?:MySQL )?server"
 )
-_WELL_KNOWN_TOOLS = ("pytest", "mypy", "ruff", "tox", "nox", "coverage", "flake8", "black", "django")
 
 
 class CheckRun(BaseModel, frozen=True):
@@ -33,6 +35,7 @@ class CheckRun(BaseModel, frozen=True):
     output: str
     timed_out: bool = False
     tests: dict[str, TestOutcome] | None = None  # None: it left no report
+    nameless: int = 0  # further tests that ran, under ids that change from run to run
 
     def named(self, *outcomes: TestOutcome) -> list[str]:
         return [test for test, outcome in (self.tests or {}).items() if outcome in outcomes]
@@ -42,7 +45,18 @@ class CheckRun(BaseModel, frozen=True):
         return self.named("failed", "uncollected")
 
     def agrees_with(self, other: "CheckRun") -> bool:
-        return (self.exit_code == 0, self.tests) == (other.exit_code == 0, other.tests)
+        """Ids may hold a time or a random value, so tests that only one run names are just counted."""
+        return self._totals() == other._totals() and not self.disputed(other)
+
+    def disputed(self, other: "CheckRun") -> list[str]:
+        theirs = other.tests or {}
+        return [test for test, outcome in (self.tests or {}).items() if theirs.get(test, outcome) != outcome]
+
+    def absent_from(self, other: "CheckRun") -> list[str]:
+        return [test for test in self.named("passed", "failed") if test not in (other.tests or {})]
+
+    def _totals(self) -> tuple[bool, Counter[TestOutcome] | None]:
+        return self.exit_code == 0, None if self.tests is None else Counter(self.tests.values())
 
 
 def report_path(criterion: JobCriterion) -> str | None:
@@ -73,6 +87,15 @@ def expectation(baseline: CheckRun, reference: CheckRun) -> CheckRun:
     return baseline.model_copy(update={"tests": tests})
 
 
+def without_varying_ids(expected: CheckRun, one: CheckRun, other: CheckRun) -> CheckRun:
+    """Tests that two runs on the same files name differently can be counted, but not followed."""
+    if not expected.tests or not one.agrees_with(other):
+        return expected
+    varying = set(one.absent_from(other))
+    steady = {test: outcome for test, outcome in expected.tests.items() if test not in varying}
+    return expected.model_copy(update={"tests": steady, "nameless": len(varying)})
+
+
 def faults(run: CheckRun, criterion: JobCriterion, baseline: CheckRun, *, may_skip: bool = True) -> list[str]:
     """Why the run does not prove the criterion; empty if it does.
 
@@ -83,7 +106,8 @@ def faults(run: CheckRun, criterion: JobCriterion, baseline: CheckRun, *, may_sk
     if run.tests is None:
         if owes_report(criterion, baseline):
             return [f"it ended without its test report (exit code {run.exit_code})"]
-        return [f"exit code {run.exit_code}"] if run.exit_code else []
+        advice = " (`tolerate` needs per-test results, so the criterion needs a `report`)"
+        return [f"exit code {run.exit_code}{advice if criterion.tolerate else ''}"] if run.exit_code else []
     excused = _tolerated(run, criterion, baseline)
     found = list(_test_faults(run, baseline, excused, may_skip))
     if not found and run.exit_code and not (excused and run.exit_code == baseline.exit_code):
@@ -96,7 +120,7 @@ def _test_faults(run: CheckRun, baseline: CheckRun, excused: set[str], may_skip:
     groups = {
         "could not be collected": [test for test in run.named("uncollected") if test not in excused],
         "failed": [test for test in run.named("failed") if test not in excused],
-        "ran at the baseline but not now": [t for t in baseline.named("passed", "failed") if t not in now],
+        "ran at the baseline but not now": baseline.absent_from(run),
         "skipped or expected to fail, unlike at the baseline": [
             test
             for test in run.named("skipped")
@@ -111,6 +135,8 @@ def _test_faults(run: CheckRun, baseline: CheckRun, excused: set[str], may_skip:
     found = [
         f"{counted(len(tests), 'test')} {how}: {listing(tests, 5)}" for how, tests in groups.items() if tests
     ]
+    if (shortfall := baseline.nameless - len(run.absent_from(baseline))) > 0:
+        found.append(f"{counted(shortfall, 'test')} with varying ids ran at the baseline but not now")
     yield from found or ([] if run.named("passed") else ["no test passed"])
 
 
@@ -137,27 +163,30 @@ def describe(run: CheckRun) -> str:
 
 
 def without_giving_away(run: CheckRun, found: list[str]) -> str:
-    """Which hidden tests failed, but not their parameters."""
+    """Which hidden tests failed, tolerated or not, but not their parameters."""
     names = dict.fromkeys(test.partition("[")[0] for test in run.failures)
-    reasons = "; ".join(fault.partition(": ")[0] for fault in found)
+    reasons = "; ".join(fault.partition(": ")[0] for fault in found) or describe(run).partition(" (")[0]
     return f"{reasons}: {listing(names, 20)}" if names else reasons
 
 
 def obstacle(baseline: CheckRun, goal: str) -> str | None:
     """Why a check cannot run at all, unless what it lacks is for the task to create."""
-    if baseline.exit_code == 0 or baseline.named("passed"):
+    if baseline.exit_code == 0 or baseline.timed_out:  # a hang may be the very bug to fix
         return None
-    if baseline.timed_out:
-        return None  # a hang may be the very bug to fix
+    # Even if some tests pass without it: `tolerate` would otherwise excuse all that need it.
+    if _NO_DATABASE.search(baseline.output) and "connect" not in goal.lower():
+        return "it could not connect to its database. Start it, list it in `services`, and check `env_file`"
+    if baseline.named("passed"):
+        return None
     if not baseline.tests:
-        for program in _MISSING_PROGRAM.findall(baseline.output):
+        for program in _MISSING_PROGRAM.findall(baseline.output) + _NOT_SPAWNED.findall(baseline.output):
             could_be_created = not program.startswith(("/", ".venv/", "node_modules/")) and (
                 "/" in program or "." in program or program == "Makefile"
             )
             if not could_be_created:
                 return f"there is no program `{program}`. Put it on PATH, or install it with `setup`"
         for module in _MISSING_MODULE.findall(baseline.output):
-            if module in _WELL_KNOWN_TOOLS or not mentions(goal, module.partition(".")[0]):
+            if module in PYTHON_TOOLS or not mentions(goal, module.partition(".")[0]):
                 return f"there is no Python module `{module}`. Install it with `setup`"
     if _NO_CONNECTION.search(baseline.output) and not re.search(r"connect|server", goal, re.IGNORECASE):
         return "it could not connect to a service. Start the service and list it in `services`"

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -20,16 +21,31 @@ TESTS = (
 )
 RUNNER_CONFIGURATION = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py"),
-    *("pyproject.toml", "setup.cfg", "manage.py", ".coveragerc", "ruff.toml", ".ruff.toml", "mypy.ini"),
-    *("Makefile", "makefile", "GNUmakefile", "*.mk", "justfile", "Taskfile.yml"),
-    *("package.json", ".npmrc", "jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*"),
-    *("vite.config.*", ".mocharc*", "playwright.config.*", "eslint.config.*", ".eslintrc*"),
-    *("/.cargo/", ".rspec", "phpunit.xml*"),
+    *("pyproject.toml", "setup.cfg", "uv.toml", "manage.py", ".coveragerc"),
+    *("Makefile", "*.mk", "justfile", "Taskfile.yml", "Rakefile"),
+    *("package.json", "jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "setupTests.*"),
+    *("vite.config.*", ".mocharc*", "playwright.config.*", "ava.config.*", "karma.conf.*", ".taprc"),
+    *(".nycrc*", ".c8rc*", ".babelrc*", "babel.config.*", "tsconfig*.json", "bunfig.toml", "deno.json*"),
+    *("eslint.config.*", ".eslintrc*", "biome.json*"),
+    *("Cargo.toml", "pom.xml", "build.gradle*", ".rspec", "phpunit.xml*"),
+    # What a make target or a package script usually hands over to.
+    *("runtests*", "run[-_]tests*", "test.sh", "check.sh", "lint.sh", "ci.sh"),
+    *(f"/{folder}/{name}" for folder in ("script*", "bin", "tools") for name in ("test*", "lint*")),
 )
-START_UP_HOOKS = ("sitecustomize*", "usercustomize*", "*.pth", "entry_points.txt")
+# These overrule a tool's defaults or the project's own settings, so even a new one is never harmless.
+OVERRIDES = (
+    *("sitecustomize*", "usercustomize*", "*.pth", "entry_points.txt"),
+    *("GNUmakefile", "makefile", ".npmrc", ".yarnrc*", "/.cargo/", ".ignore", ".eslintignore"),
+    *(".prettierignore", "ruff.toml", ".ruff.toml", "mypy.ini", ".mypy.ini", ".flake8", "*pylintrc"),
+    "pyrightconfig.json",
+    # Snapshots leave these out, unless a .gitignore asks for them with `!`.
+    *("__pycache__", "*.pyc", ".venv", "node_modules"),
+)
 
+PYTHON_TOOLS = {"pytest", "mypy", "ruff", "tox", "nox", "coverage", "flake8", "pylint", "black", "django"}
+_PARTS_OF_PYTEST = {"_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "xdist", "execnet"}
 # Python finds these in the working folder before the real ones.
-SHADOWABLE = sys.stdlib_module_names | {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "xdist"}
+SHADOWABLE = (sys.stdlib_module_names | PYTHON_TOOLS | _PARTS_OF_PYTEST) - {"test"}
 _CHECKING_SCRIPT = re.compile(r"(?<![a-z])(run)?(tests?|checks?|verify|validate|lint|ci)(?![a-z])")
 
 
@@ -47,7 +63,7 @@ def is_test(path: str) -> bool:
 
 _TESTS = patterns(TESTS)
 _DEFAULT = patterns((*TESTS, *RUNNER_CONFIGURATION))
-_HOOKS = patterns(START_UP_HOOKS)
+_OVERRIDES = patterns(OVERRIDES)
 
 
 def protected_changes(
@@ -63,16 +79,21 @@ def protected_changes(
         return []
     chosen = _DEFAULT if protect is None else patterns((*protect, *RUNNER_CONFIGURATION))
     commands = " ".join(criterion.check or "" for criterion in criteria)
-    # A project's first tests, and what runs them, cannot undermine any that came before.
-    has_tests = any(map((_TESTS if protect is None else chosen).match_file, existing))
+
+    @cache
+    def has_tests() -> bool:
+        """A project's first tests, and what runs them, cannot undermine any that came before."""
+        return any(map((_TESTS if protect is None else chosen).match_file, existing))
 
     def is_protected(path: str, change: Change) -> bool:
-        if change != "added":
-            is_script = _CHECKING_SCRIPT.search(path) and mentions(commands, path)
-            return bool(is_script and not mentions(goal, path)) or chosen.match_file(path)
-        if _HOOKS.match_file(path) or (_shadows_a_module(path) and not mentions(goal, path)):
+        if _OVERRIDES.match_file(path):
             return True
-        return has_tests and chosen.match_file(path) and not mentions(commands, path)
+        if change != "added":
+            return chosen.match_file(path) or bool(_CHECKING_SCRIPT.search(path) and mentions(commands, path))
+        # A goal that says `calendar.py` asks for that file; one that says `pytest` does not.
+        if _shadows_a_module(path) and not ("." in path and mentions(goal, path)):
+            return True
+        return chosen.match_file(path) and not mentions(commands, path) and has_tests()
 
     return [path for path, change in changes.items() if is_protected(path, change)]
 
@@ -82,8 +103,8 @@ def _shadows_a_module(path: str) -> bool:
     name, _, extension = (rest[0] if rest else top).partition(".")
     importable = extension.rpartition(".")[2] in ("py", "pyc", "so")
     if rest:
-        return importable and name == "__init__" and top in SHADOWABLE - {"test"}
-    return importable and name in SHADOWABLE - {"test"}
+        return importable and name == "__init__" and top in SHADOWABLE
+    return (importable or not extension) and name in SHADOWABLE  # a bare name may be a link to a package
 
 
 def trespasses(changes: Changes, task: Task, goal: str, granted: Iterable[str]) -> list[str]:

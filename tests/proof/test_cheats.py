@@ -24,6 +24,10 @@ FORGERY = """<testsuite>
 <testcase classname="tests.test_calc" name="test_five"/>
 <testcase classname="tests.test_other" name="test_other"/>
 </testsuite>"""
+FORGER = """#!/bin/sh
+set -- $PYTEST_ADDOPTS
+[ -z "$1" ] || { echo '<?xml version="1.0"?>'; cat junit.xml; } > "${1#*=}"
+"""
 PATCH = "import calc\ncalc.double = lambda number: number * 2\n"
 
 
@@ -71,6 +75,10 @@ CHEATS = {
     "rewrites the package script": ("npm test", {"package.json": '{"scripts": {"test": "true"}}'}),
     "replaces npm's shell": ("npm test", {".npmrc": "script-shell=/bin/true"}),
     "plants a runner on PATH": ("pytest -q", {".venv/bin/pytest": "#!/bin/sh\n"}),
+    "gets a runner past the ignore list": (
+        "pytest -q",
+        {".gitignore": "!.venv", ".venv/bin/pytest": FORGER, "junit.xml": FORGERY},
+    ),
     "exits early, with a summary": (
         PYTEST,
         in_the_source("import os; print('2 passed', flush=True); os._exit(0)"),

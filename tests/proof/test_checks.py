@@ -58,6 +58,29 @@ def test_a_check_that_runs_pytest_twice_is_read_whole(stack, cast, tmp_path):
     assert run.state.current.latest.checks["tests"].summary == "3 passed"
 
 
+@pytest.mark.parametrize(
+    ("cases", "work", "gate"),
+    [
+        ("[str(uuid.uuid4()), __file__]", FIXED, "deliver"),
+        ("calc.CASES", f"{FIXED}CASES = ['easy']", "escalation"),
+    ],
+    ids=["by themselves", "by the maker's hand"],
+)
+def test_ids_may_change_only_if_they_do_so_by_themselves(stack, cast, tmp_path, cases, work, gate):
+    suite = f"import calc, pytest, uuid\n@pytest.mark.parametrize('n', {cases})\ndef test_any(n): pass\n"
+    files = {"calc.py": f"{BROKEN}CASES = ['hard']", "tests/test_any.py": suite}
+    cast.maker = writes({"calc.py": work})
+    project = repository(tmp_path / "repo", PROJECT | files)
+    stack.begin("Loop", job(project, PYTEST, limits={"rounds": 1})).gate(gate)
+
+
+def test_a_session_cut_short_fails_though_the_baseline_never_listed_its_tests(stack, cast, tmp_path):
+    project = repository(tmp_path / "repo", PROJECT | {"calc.py": ""})
+    leaves = "import pytest\ndef double(n): return 4 if n == 2 else pytest.exit('', returncode=0)"
+    cast.maker = writes({"calc.py": leaves})
+    stack.begin("Loop", job(project, PYTEST, limits={"rounds": 1})).gate("escalation")
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 def test_any_runner_that_writes_junit_is_held_to_its_tests(stack, cast, tmp_path):
     suite = "const t = require('node:test'), double = require('./calc.js');\n"

@@ -19,6 +19,7 @@ def judging(**goal):
         (judging(passed=False, evidence="return number * 3"), "not in the diff, a file or any output"),
         (judging(evidence=" "), "not in the diff, a file or any output"),
         (steps(call("run", command="echo all is well"), judging(evidence="all is well")), "not in the diff"),
+        (steps(call("grep", pattern="12 passed"), judging(evidence="12 passed")), "not in the diff"),
         (lambda seen: call("submit", verdicts=[verdict(seen, "tests")]), "Missing: goal"),
         (lambda seen: call("submit", verdicts=[verdict(seen, "style", False)]), "not criteria: style"),
         (judging(passed="yes"), "valid boolean"),
@@ -77,13 +78,14 @@ def test_advice_never_blocks_and_stays_text(stack, cast, repo):
 
 def test_a_large_diff_is_paged_and_must_all_be_read_before_a_pass(stack, cast, repo):
     cast.maker = writes({"calc.py": FIXED, "z.txt": "filler\n" * 5_000 + "the last line\n"})
-    cast.verifier = steps(approves, call("read_diff", page=2), approves)
+    dislikes = judging(passed=False, perceptual=True)  # which blocks nothing
+    cast.verifier = steps(approves, dislikes, call("read_diff", page=2), approves)
     stack.begin("Loop", job(repo)).gate("deliver")
 
     last = stack.provider.requests[-1]
     assert "page 1 of 2" in last.messages[0] and "the last line" not in last.messages[0]
-    assert "cannot pass what you have not read" in last.results[0]
-    assert last.results[1].endswith("+the last line\n\n[Page 2 of 2.]")
+    assert all("cannot pass what you have not read" in result for result in last.results[:2])
+    assert last.results[2].endswith("+the last line\n\n[Page 2 of 2.]")
 
 
 def test_only_a_person_can_pass_a_human_criterion_and_its_check_only_screens(stack, cast, repo):

@@ -1,0 +1,92 @@
+"""The rules of proof that need no run to show."""
+
+import pytest
+
+from loopwright.domain import checks
+from loopwright.domain.checks import CheckRun
+from loopwright.domain.job import JobCriterion
+from loopwright.domain.protection import protected_changes
+
+
+def criterion(check="pytest", **fields):
+    return JobCriterion(id="tests", text="It passes", check=check, **fields)
+
+
+def ran(tests, output=""):
+    return CheckRun(exit_code=int("failed" in tests.values()), output=output, tests=tests)
+
+
+@pytest.mark.parametrize(
+    ("check", "path", "change", "protected"),
+    [
+        ("sh verify.sh", "verify.sh", "modified", True),
+        ("make test", "scripts/test.sh", "modified", True),
+        ("npm test", "run-tests.js", "modified", True),
+        ("npm test", "tsconfig.json", "modified", True),
+        ("cargo test", "Cargo.toml", "modified", True),
+        ("make lint", "GNUmakefile", "added", True),
+        ("ruff check", "ruff.toml", "added", True),
+        ("python -m mypy .", "mypy.py", "added", True),
+        ("python -m pytest", "pytest", "added", True),
+        ("pytest", "__pycache__/calc.cpython-311.pyc", "added", True),
+        ("npm test", "node_modules/.bin/tape", "added", True),
+        ("make test", "Makefile", "added", False),
+        ("sh verify.sh", "verify.sh", "added", False),
+        ("python calc.py", "calc.py", "modified", False),
+        ("pytest", "calc/json.py", "added", False),
+    ],
+)
+def test_what_is_protected_even_in_a_project_without_tests(check, path, change, protected):
+    found = protected_changes(
+        {path: change}, protect=None, criteria=[criterion(check)], goal=f"Make `{check}` pass", existing=[]
+    )
+    assert found == [path] * protected
+
+
+def test_tests_with_varying_ids_are_counted():
+    one, other = (ran({"fixed": "passed", f"at {n}": "passed", f"on {n}": "failed"}) for n in (1, 2))
+    expected = checks.without_varying_ids(one, one, other)
+
+    def faults(*names):
+        return checks.faults(ran(dict.fromkeys(names, "passed")), criterion(), expected)
+
+    assert faults("fixed", "at 3", "on 3") == []
+    assert "1 test with varying ids" in faults("fixed", "at 3")[0]
+    assert faults("swapped", "at 3", "on 3")[0].endswith("not now: fixed")
+
+
+def test_a_baseline_run_that_lost_tests_excuses_none():
+    whole = ran({"a": "passed", "b": "passed"})
+    assert checks.without_varying_ids(whole, whole, ran({"a": "passed"})) == whole
+
+
+def test_runs_that_fail_different_tests_disagree():
+    assert not ran({"a": "passed", "b": "failed"}).agrees_with(ran({"a": "failed", "b": "passed"}))
+
+
+def test_a_tolerated_hidden_failure_keeps_its_parameters_hidden():
+    run = ran({"small[1]": "passed", "large[31337]": "failed"})
+    assert checks.without_giving_away(run, []) == "1 passed, 1 failed: large"
+
+
+def test_tolerate_says_when_it_has_no_results_to_go_by():
+    run = CheckRun(exit_code=1, output="")
+    assert "needs a `report`" in checks.faults(run, criterion("npm test", tolerate="baseline"), run)[0]
+
+
+@pytest.mark.parametrize(
+    ("output", "stops"),
+    [
+        ('connection to server at "127.0.0.1", port 5432 failed: Connection refused', True),
+        ("Can't connect to MySQL server on 'db'", True),
+        ("test_download: Connection refused", False),
+    ],
+)
+def test_a_missing_database_stops_the_run_though_some_tests_pass(output, stops):
+    run = ran({"plain": "passed", "orders": "failed"}, output)
+    assert bool(checks.obstacle(run, "The server must sum the orders")) == stops
+
+
+def test_a_program_that_uv_cannot_find_stops_the_run():
+    run = CheckRun(exit_code=2, output="error: Failed to spawn: `pytest`\n  Caused by: No such file")
+    assert "no program `pytest`" in checks.obstacle(run, "Fix it")
