@@ -109,7 +109,7 @@ _ENGLISH = re.compile(
 _CONTINENTAL = re.compile(
     r"(?i)\b(?:der|das|und|ist|von|für|mit|hat|rund|auf|les?|des|une|el|los|las|del|por|que|het|di)\b|[а-я]"
 )
-_CJK = re.compile("[ぁ-ヿ一-鿿가-힣]")
+_ALSO_DECIMAL_POINT = re.compile(r"[$£]\d|[ぁ-ヿ一-鿿가-힣]")
 _MEASURE_WORD = re.compile(" ?[个個家名人位款种種项項次倍年天台条件岁]")
 
 # Grammar
@@ -140,11 +140,11 @@ _NUMBER = re.compile(
     r"(?:(?<![A-Za-z\d])(?<!\d\.)|(?=[$€£¥一-鿿]))"  # digits inside a name are no figure
     rf"(?P<sign>{MINUS}|[Mm]inus |负|零下)?(?:(?P<prefix>{_PREFIX}) ?(?P<late_sign>-)?|[vV](?=\d)|FY)?"
     rf"(?P<numeral>(?P<chinese>{_IN_CHINESE})|(?P<words>{_IN_WORDS})|{_DIGITS}(?:[- ]?{_SCALE}){{0,3}})"
-    r"(?:(?<=\d)(?P<letter> ?(?i:mm|[kmbt]))(?![A-Za-z²³]|/s))?"
+    r"(?:(?<=\d)(?P<letter> ?(?i:mm|[kmbt]))(?![A-Za-z²³]|/s\b))?"
     rf"(?:\+?(?:\.? (?:de |d')?|[-多余])?(?P<suffix>{_any(_UNITS)})(?!(?<=[$€£¥])\d))?"
 )
 _TERM = re.compile(f"{_DIGITS}|{_HAN}|[Hh]alf|{_any([*_SMALL, *_SCALES])}")
-_RANGE = re.compile(r" ?(?:[-~〜到至]|to|and|or|bis|und|à|et|a|y) ?")
+_RANGE = re.compile(r" ?(?:(?P<dash>[-~〜])|到|至|to|and|or|bis|und|à|et|a|y) ?")
 _YEAR = r"(?:1[5-9]|2[01])\d\d"
 _NAME_AFTER = re.compile(r"(?:G|D|FA|[A-Z][a-z]{4,})(?![A-Za-z])")  # 5G, 3D, 1Password
 _NAME_BEFORE = re.compile(r"(?:[A-Za-z][A-Za-z+#.]*[- ]?|[一-鿿]{2} ?)\Z")
@@ -209,8 +209,7 @@ class _Figure:
 def _figures(text: str) -> list[_Figure]:
     text = plain(legible(_LIST_COMMA.sub(", ", text)))
     text = " ".join(_NEXT_ROW.sub(" ; ", text).split())
-    english, continental = bool(_ENGLISH.search(text) or _CJK.search(text)), bool(_CONTINENTAL.search(text))
-    decimal_marks = ".," if english == continental else "." if english else ","
+    decimal_marks = _decimal_marks(text)
     dates: list[_Figure] = []
     for form in _DATES:
         dates += (date for match in form.finditer(text) for date in _dates(match))
@@ -219,9 +218,16 @@ def _figures(text: str) -> list[_Figure]:
     numbers = [_number(match, decimal_marks) for match in matches]
     for at in range(1, len(matches)):
         low, high = numbers[at - 1], numbers[at]
-        if low and high and _RANGE.fullmatch(text, matches[at - 1].end(), matches[at].start()):
-            numbers[at - 1 : at + 1] = _range(low, high)
+        if low and high and (link := _RANGE.fullmatch(text, matches[at - 1].end(), matches[at].start())):
+            numbers[at - 1 : at + 1] = _range(low, high, by_dash=bool(link["dash"]))
     return [*filter(None, numbers), *dates]
+
+
+def _decimal_marks(text: str) -> str:
+    """What 1,234 means depends on the language. Where the text does not show it, both marks are possible."""
+    point = bool(_ENGLISH.search(text) or _ALSO_DECIMAL_POINT.search(text))
+    comma = bool(_CONTINENTAL.search(text))
+    return ".," if point == comma else "." if point else ","
 
 
 def _dates(match: re.Match[str]) -> Iterator[_Figure]:
@@ -313,7 +319,7 @@ def _values(numeral: str, decimal_marks: str) -> set[Decimal]:
         if clipped := re.search(r"([百千万萬])[1-9一二三四五六七八九]$", numeral):  # 一万五 is 15,000
             parts[-1] *= Decimal(_SCALES[clipped[1]]) / 10
         values.add(sum(parts[1:], parts[0]))
-    if "," in decimal_marks and "." not in decimal_marks and terms[-1] in ("billion", "billions"):
+    if decimal_marks == "," and terms[-1] in ("billion", "billions"):
         values |= {value * Decimal("1e3") for value in values}  # the long scale, unless the word is borrowed
     return values
 
@@ -335,9 +341,12 @@ def _term(term: str, decimal_marks: str) -> list[Decimal]:
     return [value for mark, value in values.items() if mark in decimal_marks] or list(values.values())
 
 
-def _range(low: _Figure, high: _Figure) -> tuple[_Figure, _Figure]:
+def _range(low: _Figure, high: _Figure, *, by_dash: bool) -> tuple[_Figure, _Figure]:
     """The ends share what is written only once: $5-10 million."""
-    if re.fullmatch(_YEAR, low.written) or (low.units and high.units and low.units != high.units):
+    if re.fullmatch(_YEAR, low.written):
+        return low, high
+    shares_unit = not high.units and not low.units & _SHARES and (by_dash or high.scale > 1)
+    if low.units and low.units != high.units and not shares_unit:  # "up 5% to 3 million", "$5 and 10 users"
         return low, high
     if low.scale == 1 and high.scale > 1 and low.values and high.values:
         scaled = frozenset(value * high.scale for value in low.values)
@@ -345,8 +354,6 @@ def _range(low: _Figure, high: _Figure) -> tuple[_Figure, _Figure]:
             low = replace(low, readings=scaled, spelling=f"{low.spelling}×{high.scale}")
         else:  # "from 10 to 5 million", but "from 500 to 2 million"
             low = replace(low, readings=low.readings | scaled)
-    if low.units & _SHARES:  # "up 5% to 300"
-        return low, high
     return replace(low, units=low.units or high.units), replace(high, units=high.units or low.units)
 
 
