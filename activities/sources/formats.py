@@ -46,10 +46,12 @@ def parse(url: str, content_type: str, body: bytes, with_main_text: bool = False
             raise FetchError("unreadable", f"{url} is not HTML, PDF, JSON, XML or text.")
         if FEED.match(text):
             document = _feed(url, text)
+        elif _is_json(text):
+            document = _document(url, "", _unescape_json(text))
         elif HTML.match(text) or ("html" in content_type.lower() and re.search("<[a-zA-Z]", text)):
             document = _html(url, text, with_main_text)
         else:
-            document = _document(url, "", _unescape_json(text))
+            document = _document(url, "", text)
     if with_main_text and not document.main_text:
         document.main_text = document.text
     return document
@@ -67,12 +69,13 @@ def decode(body: bytes, content_type: str) -> str:
 
 def _html(url: str, source: str, with_main_text: bool) -> Document:
     page = markup.parse(source)
+    match markup.obstacle(page):
+        case "login":
+            raise FetchError("login", f"{url} shows nothing but a request to sign in.")
+        case "scripts":
+            raise NeedsScripts("unreadable", f"{url} is empty without its scripts.")
     shown = markup.visible(page)
     text = markup.text_of(shown)
-    if markup.is_login_wall(shown):
-        raise FetchError("login", f"{url} shows nothing but a request to sign in.")
-    if page.find(".//script") is not None and markup.is_shell(shown):
-        raise NeedsScripts("unreadable", f"{url} is empty without its scripts.")
     document = _document(url, markup.title_of(page), text, page_date(page, text, url))
     if with_main_text:
         from trafilatura import extract
@@ -115,12 +118,16 @@ def _feed(url: str, source: str) -> Document:
     return _document(url, title, "\n\n".join([title, *entries]))
 
 
-def _unescape_json(text: str) -> str:
-    """Only strings are rewritten: parsing and printing it all would turn 1.10 into 1.1."""
+def _is_json(text: str) -> bool:
     try:
         json.loads(text)
     except ValueError:
-        return text
+        return False
+    return True
+
+
+def _unescape_json(text: str) -> str:
+    """Only strings are rewritten: parsing and printing it all would turn 1.10 into 1.1."""
     return JSON_STRING.sub(lambda string: json.dumps(json.loads(string[0]), ensure_ascii=False), text)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from typing import Literal
 
 from lxml.html import HtmlElement, HTMLParser, document_fromstring
 
@@ -13,6 +14,7 @@ BLOCKS = {
     *("h5", "h6", "header", "hr", "legend", "li", "main", "nav", "ol", "option", "p", "pre", "section"),
     *("summary", "table", "td", "text", "th", "tr", "ul"),
 }
+FURNITURE = {"nav", "header", "footer", "aside"}
 HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 ASKS_FOR_SCRIPTS = re.compile(
     r"(enable|requires?|turn on|启用|啟用|开启) ?javascript|javascript (is|enabled)", re.I
@@ -20,6 +22,7 @@ ASKS_FOR_SCRIPTS = re.compile(
 ASKS_TO_SIGN_IN = re.compile(
     r"(log ?in|sign ?in|subscribe) to (continue|read|view|see)|请先?登录|請先?登入", re.I
 )
+SIGN_IN_TITLE = re.compile(r"(log ?in|sign ?in|anmelden|connexion|登[录入]|ログイン)\b", re.IGNORECASE)
 # Lengths in bytes of UTF-8, which weigh a Chinese character about as much as it says.
 NEXT_TO_NOTHING = 40
 A_NOTICE = 400
@@ -48,19 +51,20 @@ def title_of(page: HtmlElement) -> str:
     return next(filter(None, (page.xpath(f"normalize-space({path})") for path in paths)), "")
 
 
-def is_login_wall(shown: HtmlElement) -> bool:
-    content = _content(shown)
-    asks = content.xpath("//input[@type='password']") or ASKS_TO_SIGN_IN.search(text_of(content))
-    return bool(asks) and len(text_of(content).encode()) < A_NOTICE
-
-
-def is_shell(shown: HtmlElement) -> bool:
-    text = text_of(_content(shown))
-    return len(text.encode()) < (A_NOTICE if ASKS_FOR_SCRIPTS.search(text) else NEXT_TO_NOTHING)
-
-
-def _content(shown: HtmlElement) -> HtmlElement:
-    return _without(shown, lambda element: element.tag in ("nav", "header", "footer", "aside"))
+def obstacle(page: HtmlElement) -> Literal["login", "scripts"] | None:
+    """What keeps the content back, if the page holds no more than a notice."""
+    content = _without(page, lambda element: element.tag in FURNITURE or _is_unseen(element))
+    text = text_of(content)
+    size = len(text.encode())
+    asks_password = bool(content.xpath("//input[@type='password']"))
+    if size < A_NOTICE and (asks_password or ASKS_TO_SIGN_IN.search(text)):
+        return "login"
+    if asks_password and SIGN_IN_TITLE.match(title_of(page)):
+        return "login"
+    has_scripts = page.find(".//script") is not None
+    if has_scripts and size < (A_NOTICE if ASKS_FOR_SCRIPTS.search(text) else NEXT_TO_NOTHING):
+        return "scripts"
+    return None
 
 
 def _without(page: HtmlElement, is_unwanted: Callable[[HtmlElement], bool]) -> HtmlElement:

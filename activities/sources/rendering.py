@@ -79,25 +79,25 @@ async def _visit(chromium: "Browser", page: Page, get: Get) -> bytes:
     async def answer(route: "Route") -> None:
         nonlocal requests
         request = route.request
-        with suppress(FetchError):
+        with suppress(FetchError, Error):  # The browser may be gone before the answer comes.
             if request.method == "GET" and request.resource_type in NEEDED and requests < MOST_REQUESTS:
                 requests += 1
                 found = page if requests == 1 else await get(request.url)
                 if page.private or not found.private:  # A public page's scripts could pass it on.
                     await route.fulfill(body=found.body, content_type=found.content_type)
                     return
-        await route.abort()
+        with suppress(Error):
+            await route.abort()
 
     context = await chromium.new_context(
         user_agent=HEADERS["User-Agent"], service_workers="block", accept_downloads=False
     )
     await context.route("**/*", answer)
     tab = await context.new_page()
-    try:
-        await tab.goto(page.url, wait_until="commit")
-        with suppress(Error):  # A page that polls never settles.
-            await tab.wait_for_load_state("networkidle", timeout=SECONDS_TO_SETTLE * 1000)
-        html: str = await tab.evaluate(SNAPSHOT, MOST_BYTES)
-    finally:
-        await context.unroute_all(behavior="ignoreErrors")
+    await tab.goto(page.url, wait_until="commit")
+    with suppress(Error):  # A page that polls never settles.
+        await tab.wait_for_load_state("networkidle", timeout=SECONDS_TO_SETTLE * 1000)
+    html: str = await tab.evaluate(SNAPSHOT, MOST_BYTES)
+    if not tab.url.startswith("http"):  # The browser's own error page is no source.
+        raise FetchError("unreadable", f"{page.url} sends its reader on to a page that could not be fetched.")
     return html.encode(errors="replace")

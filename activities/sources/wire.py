@@ -41,7 +41,7 @@ async def request(url: URL, route: Route, headers: dict[str, str]) -> Reply:
         raise FetchError("unreadable", f"{url} is compressed in a way that cannot be undone.") from None
     except (httpx2.TransportError, OSError) as error:
         reason = str(error).rstrip(".") or type(error).__name__
-        raise FetchError("unreachable", f"{url} could not be reached ({reason}).") from None
+        raise FetchError("unreachable", f"{url.netloc.decode()} could not be reached ({reason}).") from None
 
 
 async def _exchange(url: URL, target: URL, proxy: str | None, headers: dict[str, str]) -> Reply:
