@@ -9,9 +9,9 @@ from activities.site import Resources, Site
 from activities.workspace.environment import CACHES, Environment
 from activities.workspace.origin import require_inputs, snapshot_hidden
 from activities.workspace.shell import Shell
-from activities.workspace.snapshots import EMPTY
 from loopwright.domain.contracts import CAPTURE, PREPARE, ForRun, Prepare, Prepared
 from loopwright.domain.errors import BadInput
+from loopwright.domain.rounds import EMPTY
 from loopwright.domain.state import Baseline
 from loopwright.domain.text import abridge, digest, listing
 

@@ -1,11 +1,13 @@
 """Showing the finished work, and handing it over exactly once."""
 
 import asyncio
+from datetime import UTC, datetime
 from pathlib import Path
 
 from activities.registry import implements
 from activities.site import Resources, Site
 from activities.workspace import delivery
+from activities.workspace.applying import apply
 from loopwright.domain.contracts import (
     DELIVER,
     EXPORT,
@@ -43,7 +45,15 @@ async def export(resources: Resources, order: Export) -> Exported:
 @implements(INSPECT)
 async def inspect(resources: Resources, order: Inspect) -> Inspected:
     site = await resources.site(order.run)
-    return await asyncio.to_thread(_inspect, site, order, await _uncommitted(site, order.baseline))
+    inspected = await asyncio.to_thread(_inspect, site, order, await _uncommitted(site, order.baseline))
+    for route in inspected.routes:  # a terminated or reset workflow may not know what it has done
+        if result := await site.store.read(claims.result, site.key, _claim(route, order.snapshot)):
+            return inspected.model_copy(update={"delivery": Delivered.model_validate_json(result).delivery})
+    return inspected
+
+
+def _claim(route: str, snapshot: str) -> str:
+    return f"deliver:{route}:{snapshot}"
 
 
 def _inspect(site: Site, order: Inspect, uncommitted: list[str]) -> Inspected:
@@ -74,13 +84,13 @@ def _has_changed(site: Site, base: str) -> bool:
 @implements(DELIVER)
 async def deliver(resources: Resources, order: Deliver) -> Delivered:
     site = await resources.site(order.run)
-    name = f"deliver:{order.route}:{order.snapshot}"
+    name = _claim(order.route, order.snapshot)
     claim = await site.store.write(claims.take, site.key, name)
     if claim.result:
         return Delivered.model_validate_json(claim.result)
     uncommitted = await _uncommitted(site, order.baseline)
     try:
-        place = await asyncio.to_thread(_hand_over, site, order, uncommitted, not claim.is_new)
+        place = await asyncio.to_thread(_hand_over, site, order, uncommitted)
     except delivery.Refused as refusal:
         await site.store.write(claims.withdraw, site.key, name)
         return Delivered(refusal=str(refusal))
@@ -89,13 +99,13 @@ async def deliver(resources: Resources, order: Deliver) -> Delivered:
     return delivered
 
 
-def _hand_over(site: Site, order: Deliver, uncommitted: list[str], maybe_done: bool) -> str:
+def _hand_over(site: Site, order: Deliver, uncommitted: list[str]) -> str:
     base, target = order.baseline.snapshot, _target(site)
     if site.repo and not site.repo.is_dir():
         raise delivery.Refused(f"{site.repo} no longer exists.")
     if order.route == "apply":
-        backup = site.folder / "before-apply" / order.snapshot[:8]
-        delivery.apply(site.snapshots, base, order.snapshot, target, backup, maybe_done=maybe_done)
+        backup = site.folder / "before-apply" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
+        apply(site.snapshots, base, order.snapshot, target, backup)
         return str(target)
     assert site.origin and order.baseline.commit is not None
     commits = [(base, uncommitted, "Uncommitted changes that the work started from")] if uncommitted else []

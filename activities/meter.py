@@ -43,7 +43,7 @@ class Meter:
     ) -> Reply:
         """`record` shares the bill's transaction, so no reply is paid for in the ledger and then lost."""
         store, catalog = self.site.store, self.site.catalog
-        worst = catalog.worst_case(request.model, most_input, request.max_output)
+        worst = catalog.worst_case(request.model, most_input, request.max_output, request.searches)
         lease = ledger.Lease(
             uuid4().hex, this_attempt(self.pen.run).holder, self.agent, str(request.model), worst
         )

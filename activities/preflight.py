@@ -11,9 +11,9 @@ from activities.models.types import ContextFull, Message, Request, Transient, Un
 from activities.registry import implements
 from activities.site import Resources, Site
 from activities.workspace.origin import require_inputs
-from loopwright.domain.contracts import CAST, CONFIRM, Cast, Casting, Confirm, Confirmed
+from loopwright.domain.contracts import CAST, CONFIRM, Cast, Confirm, Confirmed
 from loopwright.domain.models import Model
-from loopwright.domain.state import Rates
+from loopwright.domain.state import Rates, RunState
 from loopwright.settings import Settings
 from loopwright.store import texts
 
@@ -22,9 +22,9 @@ PROBE_TOKENS = 200
 
 
 @implements(CAST)
-async def cast(resources: Resources, casting: Casting) -> Cast:
-    require_inputs(casting.job)
-    return Cast(roster=roster_for(Settings.load(resources.settings.home), casting.kind, casting.job))
+async def cast(resources: Resources, state: RunState) -> Cast:
+    require_inputs(state.job)
+    return Cast(roster=roster_for(Settings.load(resources.settings.home), state.kind, state.job))
 
 
 def probe(model: Model) -> Request:
@@ -40,7 +40,8 @@ async def forget(site: Site, model: Model) -> None:
 @implements(CONFIRM)
 async def confirm(resources: Resources, wanted: Confirm) -> Confirmed:
     catalog, store, model = resources.catalog, resources.store, Model.parse(wanted.model)
-    await resources.sandbox.backend()
+    if wanted.runs_commands:
+        await resources.sandbox.backend()
     try:
         catalog.reload()
         price_in, price_out = catalog.rates(model)

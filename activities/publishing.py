@@ -6,17 +6,17 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from activities.documents.rendering import render, render_log
+from activities.documents.research import render_research
 from activities.registry import implements
 from activities.site import Resources, Site
-from loopwright.domain.agents import Findings
-from loopwright.domain.contracts import CHECKPOINT, RECALL, Checkpoint, Recall, Receipt
+from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint, ForRun, Recall, Receipt
 from loopwright.domain.errors import BadInput
-from loopwright.domain.state import RunState
+from loopwright.domain.state import Delivery, RunState
 from loopwright.domain.text import Ref
-from loopwright.files import write_whole
+from loopwright.files import write_beside, write_whole
 from loopwright.store import ledger, runs, texts
 
-VERSIONED = ("plan", "research")  # the log only grows, and the report holds every round
+VERSIONED = ("PLAN.md", "RESEARCH.md")  # the log only grows, and the report holds every round
 
 
 @implements(CHECKPOINT)
@@ -35,29 +35,32 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     account = await site.store.write(record)
     state.folder = str(site.folder)
     state.budget.usd_spent, state.budget.minutes_used = account.usd_spent, account.seconds_used / 60
-    documents = await site.store.read(_write_documents, site, state)
-    attachments = {gate.id: gate.attachment for gate in state.gates.values() if gate.attachment}
-    refs = attachments | await _diff(site, state)
-    await site.store.write(lambda db: runs.publish(db, state, refs | _stored(db, documents)))
+    refs = await _documents(site, state) if message.documents else {}
+    await site.store.write(lambda db: runs.publish(db, state, runs.documents(db, state.key) | refs))
     return Receipt(budget=state.budget, folder=state.folder, searchable=resources.searchable)
 
 
-def _stored(db: Connection, documents: dict[str, str]) -> dict[str, Ref]:
-    return {name: texts.put(db, text) for name, text in documents.items()}
+async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
+    """By the names under which the `document` query serves them."""
+    files = await site.store.read(_write_files, site, state)
+    named = {Path(path).stem.lower(): text for path, text in files.items() if "/" not in path}
+    refs = await site.store.write(lambda db: {name: texts.put(db, text) for name, text in named.items()})
+    attachments = {gate.id: gate.attachment for gate in state.gates.values() if gate.attachment}
+    return refs | attachments | await _diff(site, state)
 
 
-def _write_documents(db: Connection, site: Site, state: RunState) -> dict[str, str]:
-    refs = [each.findings for each in state.inquiries.values() if each.findings]
-    reports = {ref: Findings.model_validate_json(texts.get(db, ref)) for ref in refs}
-    documents = render(state, reports, ledger.statement(db, state.key))
-    documents["log"] = render_log(state.id, runs.history(db, state.key))
-    for name, text in documents.items():
-        file = site.folder / f"{name.upper()}.md"
+def _write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
+    files = render(state, ledger.statement(db, state.key))
+    files["LOG.md"] = render_log(state.id, runs.history(db, state.key))
+    if state.inquiry and state.inquiry.topics and not state.tasks:  # it is final once tasks begin
+        files |= render_research(db, state.job, state.inquiry)
+    for path, text in files.items():
+        file = site.folder / path
         if not file.exists() or file.read_bytes() != text.encode():
-            if name in VERSIONED:
+            if path in VERSIONED:
                 _keep_version(file, text)
             write_whole(file, text)
-    return documents
+    return files
 
 
 def _keep_version(file: Path, text: str) -> None:
@@ -76,6 +79,16 @@ async def _diff(site: Site, state: RunState) -> dict[str, Ref]:
         )
         await site.store.write(texts.remember, memo, ref)
     return {"diff": ref}
+
+
+@implements(HAND_IN)
+async def hand_in(resources: Resources, message: ForRun) -> Delivery:
+    site = await resources.site(message.run)
+    file = site.folder / "RESEARCH.md"
+    if site.job.output:
+        report = await site.load((await site.store.read(runs.documents, site.key))["research"])
+        file = await asyncio.to_thread(write_beside, Path(site.job.output, file.name), report)
+    return Delivery(route="report", place=str(file))
 
 
 @implements(RECALL)

@@ -1,6 +1,6 @@
 """What activities work with: the worker's resources, and one run's share of them."""
 
-import io
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,9 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
-from dotenv import dotenv_values
-
 from activities.models.catalog import Catalog
+from activities.sources.fetcher import Fetcher
 from activities.workspace.environment import Environment
 from activities.workspace.origin import Origin
 from activities.workspace.sandbox import Sandbox
@@ -22,7 +21,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.domain.masking import Masker, named_as_secrets, worth_masking
 from loopwright.domain.state import RunState
 from loopwright.domain.text import Ref, digest
-from loopwright.files import read_text
+from loopwright.files import read_variables
 from loopwright.settings import Settings
 from loopwright.store import runs, texts
 from loopwright.store.database import Store
@@ -34,6 +33,7 @@ class Resources:
     store: Store
     catalog: Catalog
     sandbox: Sandbox
+    fetcher: Fetcher
     searchable: bool  # whether Temporal knows our search attributes
 
     async def site(self, key: str) -> "Site":
@@ -48,7 +48,7 @@ def snapshots_of(settings: Settings, key: str) -> Snapshots:
 class Site:
     def __init__(self, resources: Resources, state: RunState) -> None:
         self.settings, self.store = resources.settings, resources.store
-        self.catalog, self.sandbox = resources.catalog, resources.sandbox
+        self.catalog, self.sandbox, self.fetcher = resources.catalog, resources.sandbox, resources.fetcher
         self.key, self.id, self.job = state.key, state.id, state.job
         self._granted_secrets = state.grants.secrets
         self.snapshots = snapshots_of(self.settings, self.key)
@@ -79,16 +79,16 @@ class Site:
     @cached_property
     def variables(self) -> dict[str, str]:
         """The job's `env_file`, read when needed so that its secrets are never stored."""
-        text = read_text(Path(self.job.env_file)) if self.job.env_file else ""
-        written = dotenv_values(stream=io.StringIO(text), interpolate=False)
-        return {name: value for name, value in written.items() if value is not None}
+        return read_variables(Path(self.job.env_file)) if self.job.env_file else {}
 
     @cached_property
     def masker(self) -> Masker:
-        operators = self.settings.variables()
-        granted = [operators[name] for name in self._granted_secrets if name in operators]
-        known = [*named_as_secrets(operators), *granted]
-        with suppress(BadInput):  # then no command gets them either, and the run must still be able to say so
+        known = named_as_secrets(os.environ)
+        # No command gets the secrets of a file that cannot be read, and the run must still be able to say so.
+        with suppress(BadInput):
+            operators = self.settings.variables()
+            known += [*named_as_secrets(operators), *filter(None, map(operators.get, self._granted_secrets))]
+        with suppress(BadInput):
             known += worth_masking(self.variables)
         return Masker(known, self.key)
 

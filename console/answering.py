@@ -31,9 +31,10 @@ def answer(engine: Engine, run_id: str, signal: str, as_json: bool, *, gate: str
 def prompt(engine: Engine, run_id: str, gate: Gate) -> bool:
     """False if the person leaves the gate open. Enter alone does nothing: silence is never consent."""
     numbered = {str(number): choice for number, choice in enumerate(gate.choices, 1)}
-    refusal = "n deny" if gate.kind == "permission" else "n end the run"
+    refusals = "b send back with a note, " * gate.can_send_back
+    refusals += "n deny" if gate.kind == "permission" else "n end the run"
     while True:
-        say(f"  Type a choice, or: b send back with a note, {refusal}, d diff, p plan, l decide later", "dim")
+        say(f"  Type a choice, or: {refusals}, d diff, p plan, l decide later", "dim")
         typed = input("> ").strip()
         choice = numbered.get(typed, typed)
         if choice in gate.choices or (gate.takes_model and ":" in choice):
@@ -42,7 +43,7 @@ def prompt(engine: Engine, run_id: str, gate: Gate) -> bool:
             answer(engine, run_id, "approve", False, gate=gate.id, choice=choice, note=note)
             return True
         match typed:
-            case "b" if note := input("Note: ").strip():
+            case "b" if gate.can_send_back and (note := input("Note: ").strip()):
                 answer(engine, run_id, "reject", False, gate=gate.id, note=note)
                 return True
             case "n":

@@ -23,6 +23,7 @@ app = typer.Typer(
 class Kind(StrEnum):
     loop = "loop"
     mission = "mission"
+    research = "research"
 
 
 RunId = Annotated[str, Argument(metavar="ID", help="The run's id.")]
@@ -203,8 +204,9 @@ def resume(run_id: RunId) -> None:
 @app.command()
 def cancel(run_id: RunId) -> None:
     """Stop a run. Its work is kept, and `resume` goes on from there."""
-    _engine().cancel(run_id)
-    print("Stopped.")
+    from console.terminal import say
+
+    say(_engine().cancel(run_id).headline)
 
 
 @app.command()

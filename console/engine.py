@@ -73,9 +73,11 @@ class Engine:
         return self.published(run_id).status
 
     def resume(self, run_id: str) -> None:
-        self._wake(refresh=True)
+        self.published(run_id)
+        self._wake()
         (run,) = self.reconciled([self.published(run_id)])
         if run.status.outcome:
+            self._wake(refresh=True)
             self._begin(run.status.kind, run_id, RESUME, shorten(run.status.goal, 90))
         elif run.status.paused:
             self.signal(run_id, "resume", until=lambda status: not status.paused)
@@ -89,9 +91,10 @@ class Engine:
         if reason := self.signal(run_id, "steer", text):
             raise BadInput(reason)
 
-    def cancel(self, run_id: str) -> None:
+    def cancel(self, run_id: str) -> Status:
         self._call(self._open(run_id).cancel())
         self._await(run_id, lambda status: status.outcome is not None)
+        return self.published(run_id).status
 
     def signal(
         self, run_id: str, name: str, *arguments: object, until: Callable[[Status], bool] = lambda _: True
@@ -132,7 +135,12 @@ class Engine:
         return self._client.get_workflow_handle(run_id)
 
     def _await(self, run_id: str, condition: Callable[[Status], bool]) -> None:
-        processes.wait_until(lambda: condition(self.published(run_id).status), PATIENCE.total_seconds())
+        if not processes.wait_until(
+            lambda: condition(self.published(run_id).status), PATIENCE.total_seconds()
+        ):
+            raise BadInput(
+                f"It was sent, but run `{run_id}` has not yet acted on it. Try `loopwright doctor`."
+            )
 
     def _begin(self, kind: Kind, run_id: str, argument: object, summary: str) -> None:
         """Returns once the run has published itself. Raises BadInput if it refuses its input."""
@@ -173,7 +181,9 @@ class Engine:
         latest = self.published(run.status.id)  # it may have ended properly since it was read
         if latest.key == run.key and latest.status.outcome:
             return latest
-        summary = "Its workflow was terminated. `resume` goes on from its last step."
+        summary = (
+            "Its workflow was terminated, or ended without a record. `resume` goes on from its last step."
+        )
         ending = {"state": "finished", "outcome": "stopped", "summary": summary, "gates": []}
         return run._replace(status=run.status.model_copy(update=ending))
 

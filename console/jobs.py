@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tomllib
 from collections import Counter
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopwright.domain.errors import BadInput, suggest
+from loopwright.domain.findings import is_url
 from loopwright.domain.job import JOB_TYPES, MAX_JOB_BYTES, Job, Kind, parse_job
 from loopwright.files import read_text
 
@@ -35,11 +37,12 @@ class Order(NamedTuple):
 
 
 def read(argument: str, options: Options) -> Order:
-    is_one_word = len(argument.split()) == 1
-    if os.path.isfile(argument) or (is_one_word and argument.lower().endswith((".toml", ".json"))):  # noqa: PTH113
+    if not shutil.which("git"):
+        raise BadInput("There is no `git` on PATH. Install it.")
+    if _names_a_file(argument):
         fields = _with_absolute_paths(_load(Path(argument)), Path(argument).absolute().parent)
     else:
-        fields = {"goal": argument, "repo": _current_repository()}
+        fields = {"goal": argument, "repo": None if options.kind == "research" else _current_repository()}
     written = fields.pop("kind", None)
     fields.pop("$schema", None)
     _override(fields, options)
@@ -47,6 +50,17 @@ def read(argument: str, options: Options) -> Order:
     if options.unattended and kind == "mission":
         fields["unattended"] = True
     return Order(kind, parse_job(kind, [fields]))
+
+
+def _names_a_file(argument: str) -> bool:
+    """A mistyped file name must not become the goal of a paid mission."""
+    is_one_word = argument.isascii() and len(argument.split()) == 1
+    is_short_name = len(argument.split()) <= 2 and argument.lower().endswith((".toml", ".json"))
+    return (
+        os.path.lexists(argument)
+        or is_short_name
+        or (is_one_word and any(mark in argument for mark in "./\\"))
+    )
 
 
 def _kind(name: object) -> Kind:
@@ -78,12 +92,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Fields:
 def _with_absolute_paths(value: Any, folder: Path, *, is_path: bool = False) -> Any:
     """Anything of the wrong shape is left for validation to name."""
     match value:
-        case str() if is_path and value.strip():
+        case str() if is_path and value.strip() and not is_url(value.strip()):
             return os.path.normpath(folder / os.path.expanduser(value.strip()))  # noqa: PTH111
         case list():
             return [_with_absolute_paths(each, folder, is_path=is_path) for each in value]
         case dict():
-            paths = ("repo", "output", "env_file", "hidden", "path")
+            paths = ("repo", "output", "env_file", "hidden", "path", "sources")
             return {
                 name: _with_absolute_paths(each, folder, is_path=name in paths)
                 for name, each in value.items()
@@ -118,6 +132,8 @@ def _override(fields: Fields, options: Options) -> None:
 def schema(name: str) -> Fields:
     kind = _kind(name)
     document = JOB_TYPES[kind].model_json_schema()
+    for unused in JOB_TYPES[kind].unused:
+        del document["properties"][unused]
     document["properties"] = {
         "kind": {"const": kind},
         "$schema": {"type": "string"},

@@ -1,11 +1,13 @@
 """`list`, `show`, `gates` and `costs`. They read the store, so they work with everything else stopped."""
 
+from sqlalchemy import Connection
+
+from activities.documents.research import read_dossiers
 from console import terminal, views
 from console.engine import Engine
 from console.terminal import out, say, table
-from loopwright.domain.agents import Findings
 from loopwright.domain.text import shorten
-from loopwright.store import ledger, runs, texts
+from loopwright.store import ledger, runs
 
 
 def list_runs(engine: Engine, most: int, as_json: bool) -> None:
@@ -31,17 +33,22 @@ def list_runs(engine: Engine, most: int, as_json: bool) -> None:
 def show(engine: Engine, run_id: str, as_json: bool) -> None:
     (run,) = engine.reconciled([engine.published(run_id)])
     if as_json:
-        inquiries = engine.store.read_now(runs.state, run.key).inquiries
-        refs = [each.findings for _, each in sorted(inquiries.items()) if each.findings]
-        reports = (Findings.model_validate_json(engine.store.read_now(texts.get, ref)) for ref in refs)
-        research = {"findings": [each for report in reports for each in report.findings]} if inquiries else {}
-        return terminal.data(dict(run.status) | research)
+        return terminal.data(dict(run.status) | engine.store.read_now(_findings, run.key))
     say(run.status.goal)
     views.show_run(out, run.status)
     for gate in run.status.gates:
         views.show_gate(out, run_id, gate)
         views.show_commands(out, run_id, gate)
     return None
+
+
+def _findings(db: Connection, key: str) -> dict[str, object]:
+    inquiry = runs.state(db, key).inquiry
+    if not (inquiry and inquiry.topics):
+        return {}
+    findings = (each for dossier in read_dossiers(db, inquiry).values() for each in dossier.findings)
+    shown = {"id", "claim", "url", "quote", "formula", "inputs", "problem"}
+    return {"findings": [each.model_dump(include=shown) | {"verified": each.verified} for each in findings]}
 
 
 def gates(engine: Engine, as_json: bool) -> None:

@@ -1,7 +1,11 @@
 """Reading what people typed, and writing what they will read."""
 
+import io
+from itertools import count
 from pathlib import Path
 from uuid import uuid4
+
+from dotenv import dotenv_values
 
 from loopwright.domain.errors import BadInput
 
@@ -15,9 +19,30 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
+def read_variables(path: Path) -> dict[str, str]:
+    written = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    return {name: value for name, value in written.items() if value is not None}
+
+
 def write_whole(path: Path, text: str) -> None:
     """A reader, or a crash, meets the old file or the new one, never half of each."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid4().hex}")
     draft.write_bytes(text.encode())
     draft.replace(path)
+
+
+def write_beside(path: Path, text: str) -> Path:
+    """Under this name or a numbered one, never over another file. Repeating the call writes nothing more."""
+    try:
+        for number in count(1):
+            place = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+            if not place.exists():
+                write_whole(place, text)
+            if place.is_file() and place.read_bytes() == text.encode():
+                break
+    except OSError as error:
+        raise BadInput(
+            f"{path} cannot be written: {error.strerror}. Check the folder, then `resume`."
+        ) from None
+    return place

@@ -5,7 +5,6 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from dotenv import dotenv_values
 from platformdirs import user_data_path
 from pydantic import (
     BaseModel,
@@ -20,7 +19,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from loopwright.domain.errors import BadInput, explain
 from loopwright.domain.job import ModelChoices
-from loopwright.files import read_text
+from loopwright.files import read_text, read_variables
 
 
 class Section(BaseModel, extra="forbid", frozen=True):
@@ -87,6 +86,8 @@ class Settings(BaseSettings):
     def load(cls, home: Path | None = None) -> "Settings":
         home = home or data_folder()
         file = home / "settings.toml"
+        if home.exists() and not home.is_dir():
+            raise BadInput(f"The data folder {home} is not a folder. Correct LOOPWRIGHT_HOME.")
         try:
             written: dict[str, Any] = tomllib.loads(read_text(file)) if file.exists() else {}
             written["home"] = home
@@ -110,7 +111,7 @@ class Settings(BaseSettings):
 
     def variables(self) -> dict[str, str]:
         """The environment over the private `.env`, read afresh so that a new key needs no restart."""
-        private = dotenv_values(self.home / ".env", encoding="utf-8-sig", interpolate=False)
+        private = read_variables(self.home / ".env") if (self.home / ".env").exists() else {}
         return {name: value for source in (private, os.environ) for name, value in source.items() if value}
 
     def all_providers(self) -> dict[str, Provider]:

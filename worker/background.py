@@ -35,7 +35,9 @@ def up(settings: Settings, *, refresh: bool) -> None:
         worker, configuration = processes.running(settings.home, "worker"), _configuration(settings)
         if worker and worker.configuration:
             moved = worker.address != _address(settings)
-            if moved or (refresh and worker.configuration != configuration):
+            if moved or (
+                refresh and worker.configuration != configuration and _keeps_its_keys(worker, settings)
+            ):
                 processes.stop(settings.home, "worker", DRAIN_SECONDS + 5)
                 worker = None
         if not worker:
@@ -62,6 +64,21 @@ def _starting(settings: Settings) -> FileLock:
 def _address(settings: Settings) -> str:
     server = processes.running(settings.home, "server")
     return settings.temporal.address or (server.address if server else "")
+
+
+def key_names(settings: Settings) -> str:
+    wanted = {provider.api_key_env for provider in settings.all_providers().values()}
+    return " ".join(sorted(name for name in wanted if name and os.environ.get(name)))
+
+
+def _keeps_its_keys(worker: processes.Record, settings: Settings) -> bool:
+    """Open runs may need a key that was exported in another terminal."""
+    lost = [name for name in worker.keys.split() if name not in settings.variables()]
+    if lost and key_names(settings):
+        raise BadInput(
+            f"The running worker has {lost[0]}, which this shell lacks. Set it, or `loopwright down` first."
+        )
+    return not lost
 
 
 def _configuration(settings: Settings) -> str:

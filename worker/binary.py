@@ -18,8 +18,8 @@ ADVICE = (
 
 def temporal_binary(settings: Settings) -> Path:
     if named := settings.temporal.binary:
-        if not named.is_file():
-            raise BadInput(f"There is no file {named}. {ADVICE}")
+        if not shutil.which(named):
+            raise BadInput(f"There is no program {named}. {ADVICE}")
         return named
     if on_path := shutil.which("temporal"):
         return Path(on_path)

@@ -20,6 +20,7 @@ class Record(BaseModel, frozen=True):
     born: float  # seconds after boot, which unlike the time of day does not shift; pids get reused
     address: str = ""
     ui: str = ""
+    keys: str = ""  # the names of the providers' keys that it has
     configuration: str = ""  # set if `up` started it, and may therefore restart it
 
     @classmethod

@@ -18,23 +18,25 @@ from activities import baseline, delivering, measuring, preflight, publishing
 from activities.agent import stints
 from activities.models.catalog import Catalog
 from activities.site import Resources
+from activities.sources.fetcher import Fetcher
 from activities.workspace.sandbox import Sandbox
 from loopwright.settings import Settings
 from loopwright.store.database import Store
 from worker import processes
-from worker.background import CONFIGURATION_VARIABLE, DRAIN_SECONDS
+from worker.background import CONFIGURATION_VARIABLE, DRAIN_SECONDS, key_names
 from worker.client import address, connect
 from worker.documents import DocumentReader
 from workflows.attributes import KEYS
 from workflows.loop import Loop
 from workflows.mission import Mission
+from workflows.research import Research
 
-WORKFLOWS = (Loop, Mission)
+WORKFLOWS = (Loop, Mission, Research)
 ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
     *(stints.brief, stints.stint, measuring.measure),
     *(delivering.export, delivering.inspect, delivering.deliver),
-    *(publishing.checkpoint, publishing.recall),
+    *(publishing.checkpoint, publishing.hand_in, publishing.recall),
 )
 # Sharing these modules, instead of importing them again for each run, keeps a waiting run small.
 RUNNER = SandboxedWorkflowRunner(
@@ -57,6 +59,7 @@ async def serve(settings: Settings) -> None:
         store=store,
         catalog=Catalog(settings),
         sandbox=Sandbox(settings, engine_addresses(settings, store)),
+        fetcher=Fetcher(settings, engine_addresses(settings, store)),
         searchable=await _register_search_attributes(client),
     )
     try:
@@ -65,6 +68,7 @@ async def serve(settings: Settings) -> None:
             await stopping.wait()
     finally:
         await resources.catalog.aclose()
+        await resources.fetcher.aclose()
         store.close()
 
 
@@ -113,6 +117,8 @@ async def _register_search_attributes(client: Client) -> bool:
 def _announce(settings: Settings) -> None:
     if not processes.running(settings.home, "worker"):
         configuration = os.environ.get(CONFIGURATION_VARIABLE, "")
-        record = processes.Record.of(os.getpid(), address=address(settings), configuration=configuration)
+        record = processes.Record.of(
+            os.getpid(), address=address(settings), keys=key_names(settings), configuration=configuration
+        )
         processes.remember(settings.home, "worker", record)
     print(f"Serving the task queue {settings.temporal.task_queue} at {address(settings)}.", flush=True)

@@ -4,18 +4,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 from temporalio import workflow
+from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 from loopwright.domain import questions
-from loopwright.domain.agents import (
-    Asked,
-    Assignment,
-    Briefing,
-    GaveUp,
-    Making,
-    Planning,
-    Response,
-    Submitted,
-)
+from loopwright.domain.agents import Asked, Assignment, GaveUp, Response, Submitted
+from loopwright.domain.briefings import Briefing, Making, Planning
 from loopwright.domain.contracts import BRIEF, STINT, Brief, Stint
 from loopwright.domain.models import Role
 from loopwright.domain.permissions import Petition, Question
@@ -32,6 +25,17 @@ async def insist(run: Run, agent: str, role: Role, briefing: Briefing, result: t
         run.state.conversations.pop(f"{agent} {model}", None)
         await run.unblock(f"The {agent}, {model}, gave no usable result: {end.reason}", model)
     return result.model_validate(end.result)
+
+
+async def try_for(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitted | GaveUp:
+    """The run can do without this result, so not even a failed activity ends it."""
+    try:
+        return await work(run, agent, role, briefing)
+    except ActivityError as error:
+        if is_cancelled_exception(error):
+            raise
+        run.state.assignments.pop(agent, None)
+        return GaveUp(reason=str(error.cause))
 
 
 async def work(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitted | GaveUp:
@@ -58,7 +62,7 @@ async def work(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitte
             return stint.end
         if isinstance(stint.end, Asked):
             state.responses[agent] = await _respond(run, agent, stint.end)
-        await run.save()
+        await run.save(documents=False)
 
 
 async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assignment:
@@ -74,7 +78,7 @@ async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assig
     )
     state.assignments[agent] = assignment
     state.responses.pop(agent, None)
-    await run.save()  # so that a resumed run finds this journal
+    await run.save(documents=False)  # so that a resumed run finds this journal
     return assignment
 
 

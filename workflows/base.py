@@ -8,7 +8,7 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError, FailureError, is_cancelled_exception
 
-from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RESUME, Casting, Recall
+from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RESUME, Recall
 from loopwright.domain.errors import BadInput, suggest
 from loopwright.domain.gates import MAX_NOTE, read_answer
 from loopwright.domain.job import Job, Kind, parse_job
@@ -61,15 +61,15 @@ class RunWorkflow:
             saved = await run.act(RECALL, Recall(id=run.state.id), "Load the saved state")
             if saved.kind != self.kind:
                 raise BadInput(f"Run `{saved.id}` is a {saved.kind}. Resume it with that workflow type.")
-            run.state = saved.model_copy(
-                update={"outcome": None, "summary": "", "paused": False, "gates": {}}
-            )
+            meanwhile = {"paused": run.state.paused, "steering": [*saved.steering, *run.state.steering]}
+            afresh = {"outcome": None, "summary": "", "gates": {}} | meanwhile
+            run.state = saved.model_copy(update=afresh)
             self._started = True
             await reconfirm(run)
             return
         job = run.state.job = parse_job(self.kind, arguments)
         run.state.budget = Budget(usd=job.limits.usd, minutes=job.limits.minutes)
-        run.state.roster = (await run.quickly(CAST, Casting(kind=self.kind, job=job))).roster
+        run.state.roster = (await run.quickly(CAST, run.state)).roster
         self._started = True
         await run.enter("preflight", f"Started a {self.kind}: {shorten(job.goal, 200)}")
 

@@ -1,10 +1,12 @@
 """The last gate. Nothing reaches the person's folder before it, and no setting skips it."""
 
+import asyncio
 from typing import NoReturn
 
 from loopwright.domain import questions
 from loopwright.domain.contracts import DELIVER, Deliver
 from loopwright.domain.rounds import Progress
+from loopwright.domain.state import Outcome, Route
 from loopwright.domain.text import shorten
 from workflows.checking import inspect
 from workflows.rounds import loop
@@ -17,22 +19,35 @@ async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
         await loop(run, whole)
         await run.enter("deliver", refusal or "The work is ready.")
         inspected = await inspect(run)
+        if inspected.delivery:
+            state.delivery = inspected.delivery
+            break
         answer = await run.decide(questions.deliver(state, whole, inspected, refusal))
-        if not answer.approved:
+        if answer.approved:
+            refusal = await _deliver(
+                run, whole, next(each for each in inspected.routes if each == answer.choice)
+            )
+        else:
             whole.send_back(answer.note)
             refusal = ""
-            continue
-        await run.save()
-        route = next(each for each in inspected.routes if each == answer.choice)
-        proof = "\n".join(questions.assurance(state, whole))
-        message = f"{shorten(state.job.goal, 72)}\n\n{proof}\n\nLoopwright-Run: {shorten(state.id, 200)}\n"
-        order = Deliver(
-            run=state.key, baseline=state.origin, snapshot=whole.head, route=route, message=message
-        )
-        delivered = await run.act(DELIVER, order, f"Deliver by {answer.choice}")
-        state.delivery, refusal = delivered.delivery, delivered.refusal
     where = "on the branch" if state.delivery.route == "branch" else "in"
-    raise Ending(
-        "overridden" if questions.overridden(state) else "accepted",
-        f"The work is {where} {state.delivery.place}",
-    )
+    outcome: Outcome = "overridden" if questions.overridden(state) else "accepted"
+    raise Ending(outcome, f"The work is {where} {state.delivery.place}")
+
+
+async def _deliver(run: Run, whole: Progress, route: Route) -> str:
+    """Returns why it was refused, if it was."""
+    state = run.state
+    proof = "\n".join(questions.assurance(state, whole))
+    message = f"{shorten(state.job.goal, 72)}\n\n{proof}\n\nLoopwright-Run: {shorten(state.id, 200)}\n"
+    order = Deliver(run=state.key, baseline=state.origin, snapshot=whole.head, route=route, message=message)
+    await run.save()
+    await run.until_free()
+    delivering = asyncio.create_task(run.act(DELIVER, order, f"Deliver by {route}"))
+    try:
+        delivered = await asyncio.shield(delivering)
+    except asyncio.CancelledError:
+        if not (delivered := await delivering).delivery:  # else the cancellation came too late
+            raise
+    state.delivery = delivered.delivery
+    return delivered.refusal

@@ -6,24 +6,26 @@ from typing import Any
 from temporalio import workflow
 
 from loopwright.domain import questions
-from loopwright.domain.agents import Planning
+from loopwright.domain.agents import Submitted
+from loopwright.domain.briefings import Planning, Sharpening
 from loopwright.domain.gates import Gate
+from loopwright.domain.inquiry import Inquiry, Subject
 from loopwright.domain.job import MissionJob
 from loopwright.domain.models import TIERS
-from loopwright.domain.plan import WHOLE, Plan, in_order, whole_task
+from loopwright.domain.plan import WHOLE, Plan, Sharpened, in_order, whole_task
 from loopwright.domain.rounds import Progress
 from loopwright.domain.state import Draft, RunState
 from loopwright.domain.status import Status
-from loopwright.domain.text import counted
+from loopwright.domain.text import counted, shorten
 from loopwright.domain.whole import whole_of
-from workflows.agents import insist
+from workflows.agents import insist, try_for
 from workflows.base import RunWorkflow
 from workflows.checking import inspect, measure
 from workflows.delivering import prove_and_deliver
+from workflows.inquiring import inquire
 from workflows.preparing import prepare
-from workflows.research import research
 from workflows.rounds import loop
-from workflows.run import Run
+from workflows.run import Run, together
 
 
 @workflow.defn
@@ -39,7 +41,7 @@ class Mission(RunWorkflow):
         await prepare(run)
         await _observe(run)
         first = await _agree(run, 0, questions.research)
-        await research(run, first.questions)
+        await _research(run, first)
         plan = await _agree(run, 1, questions.execute)
         if len(plan.tasks) > 1:
             for task in in_order(plan.tasks):
@@ -57,6 +59,24 @@ async def _observe(run: Run) -> None:
     if state.first_results is None:
         untouched = Progress.start(whole_task(), state.job.criteria, state.origin.snapshot)
         state.first_results = await measure(run, untouched, None)
+
+
+async def _research(run: Run, plan: Plan) -> None:
+    state = run.state
+    subjects = [Subject(question=each, web=False) for each in plan.questions]
+    subjects += [Subject(question=each, web=True) for each in plan.web_questions]
+    state.inquiry = state.inquiry or Inquiry.of(subjects, "Each question is answered well enough to plan on.")
+
+    async def sharpen() -> None:
+        if state.sharpened is None:
+            end = await try_for(
+                run, "criteria writer", "researcher", Sharpening(snapshot=state.origin.snapshot, plan=plan)
+            )
+            state.sharpened = Sharpened.model_validate(
+                end.result if isinstance(end, Submitted) else {"criteria": {}}
+            )
+
+    await together([inquire(run, state.inquiry), sharpen()])
 
 
 async def _agree(run: Run, version: int, gate_for: Callable[[RunState, Plan], Gate]) -> Plan:
@@ -91,10 +111,15 @@ async def _draft(run: Run, version: int, previous: Draft | None) -> Draft:
         snapshot=state.origin.snapshot,
         baseline=state.first_results or {},
         previous=previous.plan if previous else None,
-        inquiries=[inquiry for _, inquiry in sorted(state.inquiries.items())],
+        inquiry=state.inquiry,
+        sharpened=state.sharpened,
         note=previous.sent_back if previous else "",
     )
     plan = await insist(run, "commander", "commander", briefing, Plan)
+    if state.inquiry:  # whatever the commander made of them
+        plan = plan.model_copy(
+            update={"risks": [*plan.risks, *(shorten(each, 2_000) for each in state.inquiry.unknowns)]}
+        )
     state.drafts.append(Draft(version=version, plan=plan))
     run.log(f"Plan v{version} has {counted(len(plan.tasks), 'task')}: {plan.summary}")
     return state.drafts[-1]

@@ -15,7 +15,8 @@ async def confirm_models(run: Run, roles: Iterable[Role]) -> None:
     state = run.state
 
     async def confirm(model: ModelName) -> None:
-        result = await run.attempt(CONFIRM, Confirm(run=state.key, model=model), f"Confirm {model}")
+        order = Confirm(run=state.key, model=model, runs_commands=state.runs_commands)
+        result = await run.attempt(CONFIRM, order, f"Confirm {model}")
         if result and result.rates:
             state.confirmed[model] = result.rates
 
@@ -30,8 +31,10 @@ async def prepare(run: Run) -> None:
         return
     await run.enter("prepare", "The models are confirmed. Reading the folder.")
     baseline = await run.act(CAPTURE, ForRun(run=state.key), "Read the folder")
-    if failure := await set_up(run, baseline.snapshot, state.grants.installs):
-        raise BadInput(f"The set-up failed. Correct `setup` or what it needs. {failure}")
+    if state.runs_commands and (failure := await set_up(run, baseline.snapshot, state.grants.installs)):
+        raise BadInput(
+            f"The set-up failed. Mend the folder and `resume`, or start anew with another `setup`. {failure}"
+        )
     state.baseline = baseline
 
 
@@ -50,7 +53,7 @@ async def reconfirm(run: Run) -> None:
     state.confirmed.clear()
     state.resumed += 1
     await run.enter("preflight", "Resumed. Confirming that earlier results still hold.")
-    if not state.assignments and not any(each.work for each in state.tasks.values()):
+    if not state.assignments and not state.inquiry and not any(each.work for each in state.tasks.values()):
         # Nothing rests on the old reading, and the person may have mended what stopped the run.
         state.baseline, state.first_results, state.tasks = None, None, {}
         return

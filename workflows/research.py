@@ -1,39 +1,55 @@
-"""One researcher for each question, in parallel. One that fails leaves a gap, and the others go on."""
+"""The `Research` workflow: a goal, answered with citations that were all checked."""
 
-from collections.abc import Sequence
+from typing import Any
 
-from temporalio.exceptions import ActivityError, is_cancelled_exception
+from temporalio import workflow
 
-from loopwright.domain.agents import GaveUp, Inquiry, Researching
-from loopwright.domain.text import counted, shorten
-from workflows.agents import work
-from workflows.run import Run, together
+from loopwright.domain.briefings import Outlining
+from loopwright.domain.contracts import HAND_IN, ForRun
+from loopwright.domain.findings import is_url
+from loopwright.domain.inquiry import Inquiry, Outline, Subject
+from loopwright.domain.job import ResearchJob
+from loopwright.domain.status import Status
+from loopwright.domain.text import counted
+from workflows.agents import insist
+from workflows.base import RunWorkflow
+from workflows.inquiring import inquire
+from workflows.preparing import prepare
+from workflows.run import Ending, Run
+
+EVERY_QUESTION = "Every question is answered from sources that are fit to answer it."
 
 
-async def research(run: Run, questions: Sequence[str]) -> None:
-    state = run.state
-    open_questions = {
-        number: text for number, text in enumerate(questions, 1) if number not in state.inquiries
-    }
-    if not open_questions:
-        return
-    await run.enter("research", f"Researching {counted(len(open_questions), 'question')}.")
+@workflow.defn
+class Research(RunWorkflow):
+    kind = "research"
 
-    async def inquire(number: int, question: str) -> None:
-        briefing = Researching(snapshot=state.origin.snapshot, question=question)
-        try:
-            end = await work(run, f"researcher {number}", "researcher", briefing)
-        except ActivityError as error:
-            if is_cancelled_exception(error):
-                raise
-            del state.assignments[f"researcher {number}"]
-            end = GaveUp(reason=f"the researcher failed: {error.cause}")
-        if isinstance(end, GaveUp):
-            state.inquiries[number] = Inquiry(question=question, gap=end.reason)
-            run.log(f"Gap: “{shorten(question, 200)}” is unanswered, because {end.reason}")
-        else:
-            state.inquiries[number] = Inquiry.model_validate(end.result)
-            run.log(f"Answered: {shorten(question, 200)}")
+    @workflow.run
+    async def run(self, *arguments: Any) -> Status:
+        return await self.conduct(arguments)
+
+    async def method(self, run: Run) -> None:
+        state = run.state
+        await prepare(run)
+        inquiry = state.inquiry = state.inquiry or await _outline(run)
+        await inquire(run, inquiry)
         await run.save()
+        state.delivery = await run.act(HAND_IN, ForRun(run=state.key), "Write the report")
+        answer = inquiry.edited.summary if inquiry.edited else "Nothing was found."
+        open_points = len(inquiry.unknowns) + len(inquiry.skipped)
+        caveat = f" It names {counted(open_points, 'open point')}." if open_points else ""
+        raise Ending(
+            "partial" if open_points else "accepted", f"{answer} The report is {state.delivery.place}{caveat}"
+        )
 
-    await together(inquire(number, question) for number, question in open_questions.items())
+
+async def _outline(run: Run) -> Inquiry:
+    job = run.state.job
+    assert isinstance(job, ResearchJob)
+    if job.questions and not job.repo and all(map(is_url, job.sources)):  # nothing is left to decide
+        return Inquiry.of((Subject(question=each) for each in job.questions), job.until or EVERY_QUESTION)
+    await run.enter("plan", "The commander is listing the questions.")
+    outline = await insist(
+        run, "commander", "commander", Outlining(snapshot=run.state.origin.snapshot), Outline
+    )
+    return Inquiry.of(outline.questions, outline.until)

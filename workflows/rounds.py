@@ -1,7 +1,7 @@
 """The loop: make, check, verify, until the work passes or the stop rules call for a person."""
 
 from loopwright.domain import questions
-from loopwright.domain.agents import Making, Verifying
+from loopwright.domain.briefings import Making, Verifying
 from loopwright.domain.contracts import EXPORT, Export
 from loopwright.domain.rounds import Progress, Result, Review, Work, failed
 from loopwright.domain.stop_rules import Escalation, decide
@@ -54,6 +54,7 @@ async def _make(run: Run, progress: Progress) -> Work:
         baseline=progress.baseline or {},
         previous=progress.rounds[-2] if this.number > 1 else None,
         note=this.note,
+        dossiers=state.inquiry and state.inquiry.web_dossiers,
         rounds_left=state.job.limits.rounds - (this.number - progress.forgiven) + 1,
     )
     work = await insist(run, f"maker of {progress.task.id}", progress.role, briefing, Work)

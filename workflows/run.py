@@ -47,7 +47,9 @@ class Run:
         self._news: list[Event] = []
         self._saving = asyncio.Lock()
         self._interrupting = asyncio.Lock()
-        self._reprieves = 0
+        self._reprieves = self._saves_begun = self._saves_done = 0
+        self._documents_due = False
+        self._stop: Ending | None = None
 
     def log(self, text: str) -> None:
         self._news.append(Event(id=workflow.uuid4().hex, at=workflow.now(), text=text))
@@ -57,10 +59,20 @@ class Run:
         self.log(news)
         await self.save()
 
-    async def save(self) -> None:
+    async def save(self, *, documents: bool = True) -> None:
+        """Branches that ask while a save is under way share the next one."""
+        self._documents_due |= documents
+        begun = self._saves_begun
         async with self._saving:
+            if self._saves_done > begun:
+                return
+            self._saves_begun += 1
             state, news = self.state, list(self._news)
-            receipt = await self.quickly(CHECKPOINT, Checkpoint(state=state, events=news))
+            documents, self._documents_due = self._documents_due, False
+            receipt = await self.quickly(
+                CHECKPOINT, Checkpoint(state=state, events=news, documents=documents)
+            )
+            self._saves_done = self._saves_begun
             del self._news[: len(news)]
             state.folder = receipt.folder
             state.budget.usd_spent, state.budget.minutes_used = (
@@ -71,6 +83,11 @@ class Run:
             workflow.set_current_details(page(status))
             if receipt.searchable and (changes := search_attributes(status)):
                 workflow.upsert_search_attributes(changes)
+
+    async def until_free(self) -> None:
+        if self.state.held and self._news:
+            await self.save()
+        await workflow.wait_condition(lambda: not self.state.held)
 
     async def quickly(self, contract: Contract[In, Out], message: In) -> Out:
         result: Out = await workflow.execute_local_activity(
@@ -89,7 +106,7 @@ class Run:
 
     async def attempt(self, contract: Contract[In, Out], message: In, summary: str) -> Out | None:
         """None if a budget or a blocker got in the way, and a person has since cleared it."""
-        await workflow.wait_condition(lambda: not self.state.held)
+        await self.until_free()
         reprieves = self._reprieves
         try:
             result: Out = await workflow.execute_activity(
@@ -108,6 +125,8 @@ class Run:
         else:
             return result
         async with self._interrupting:
+            if self._stop:
+                raise self._stop
             if reprieves == self._reprieves:  # else another branch has asked meanwhile: one gate serves all
                 clear = self.unblock if cause.type == BLOCKED else self._extend
                 await clear(cause.message, *cause.details)
@@ -135,7 +154,7 @@ class Run:
 
     async def unblock(self, reason: str, model: ModelName | None) -> None:
         state = self.state
-        answer = await self._ask_to_go_on(questions.blocked(reason, model))
+        answer = await self.ask_to_go_on(questions.blocked(reason, model))
         if model:
             state.confirmed.pop(model, None)
         if answer.choice != "retry":
@@ -145,7 +164,7 @@ class Run:
         await self.save()
 
     async def _extend(self, reason: str, resource: Resource) -> None:
-        answer = await self._ask_to_go_on(questions.budget(self.state, resource, reason))
+        answer = await self.ask_to_go_on(questions.budget(self.state, resource, reason))
         budget, limits = self.state.budget, self.state.job.limits
         if resource == "usd":
             budget.usd += answer.amount or limits.usd
@@ -153,11 +172,14 @@ class Run:
             budget.minutes += answer.amount or limits.minutes
         await self.save()
 
-    async def _ask_to_go_on(self, question: Gate) -> Answer:
+    async def ask_to_go_on(self, question: Gate) -> Answer:
         answer = await self.ask(question)
         self.pass_on(answer)
         if not answer.approved:
-            raise Ending("stopped", f"Stopped at the {question.kind} gate. `resume` goes on from here.")
+            self._stop = Ending(
+                "stopped", f"It ended at the {question.kind} gate. `resume` goes on from here."
+            )
+            raise self._stop
         return answer
 
     def pass_on(self, answer: Answer) -> None:
@@ -166,11 +188,19 @@ class Run:
             self.state.steering.append(answer.note)
 
 
-async def together(steps: Iterable[Coroutine[Any, Any, None]]) -> None:
-    """Run in parallel. An exception here ends the whole run, so it cancels the other steps."""
-    tasks = [asyncio.create_task(step) for step in steps]
+async def together(steps: Iterable[Coroutine[Any, Any, None]], most: int | None = None) -> None:
+    """Run in parallel, up to `most` at once. An exception ends the run, so it cancels the other steps."""
+    waiting = list(steps)
+
+    async def take_turns() -> None:
+        while waiting:
+            await waiting.pop(0)
+
+    lanes = [asyncio.create_task(take_turns()) for _ in waiting[:most]]
     try:
-        await asyncio.gather(*tasks)
+        await asyncio.gather(*lanes)
     finally:
-        for task in tasks:
-            task.cancel()
+        for lane in lanes:
+            lane.cancel()
+        while waiting:
+            waiting.pop().close()

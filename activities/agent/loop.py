@@ -60,7 +60,7 @@ class Agent:
         if self.assignment in talk.endings:
             return
         if talk.assignment != self.assignment:
-            text = await opening(self.bench, continuing=bool(talk.endings))
+            text = await opening(self.bench, self.role, continuing=bool(talk.endings))
             tools = [tool.spec() for tool in self.role.tools]
             setup = [] if talk.setup else [Setup(system=system_prompt(self.bench.briefing), tools=tools)]
             begin = Note(why="assignment", text=text, assignment=self.assignment)
@@ -126,7 +126,9 @@ class Agent:
         reply = talk.last if isinstance(talk.last, Reply) else None
         if reply and (talk.handing_off or reply.stop == "context_full"):
             handoff = notice("restart", handoff=reply.text, observations=talk.observations)
-            return Note(why="restart", text=f"{await opening(self.bench, continuing=False)}\n\n{handoff}")
+            return Note(
+                why="restart", text=f"{await opening(self.bench, self.role, continuing=False)}\n\n{handoff}"
+            )
         if talk.handing_off or (reply and reply.stop == "paused"):
             return None
         if len(talk.mailbox) > talk.steered:
@@ -148,7 +150,15 @@ class Agent:
         key = talk.meter.pen.name
         try:
             await talk.ask(
-                Request(self.model, talk.setup.system, talk.setup.tools, talk.turns, self._max_output, key)
+                Request(
+                    self.model,
+                    talk.setup.system,
+                    talk.setup.tools,
+                    talk.turns,
+                    self._max_output,
+                    key,
+                    self.role.searches,
+                )
             )
         except Held:
             return False

@@ -1,24 +1,24 @@
 """Prompts are files. This fills them in."""
 
 import asyncio
+from datetime import date
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from activities.agent.roles import Role
+from activities.library import load_dossier, load_dossiers
 from activities.tools.changes import diff_pages
 from activities.tools.tool import Bench
-from loopwright.domain.agents import Briefing, Findings, Making, Planning, Researching, Verifying
-from loopwright.domain.rounds import Results, failed
-from loopwright.domain.text import abridge, digest, listing, shorten
+from activities.tools.web import WebSearch
+from loopwright.domain.briefings import Auditing, Briefing, Editing, Making, Planning, Researching, Verifying
+from loopwright.domain.job import MissionJob
+from loopwright.domain.rounds import EMPTY, Results, failed
+from loopwright.domain.synthesis import Report
+from loopwright.domain.text import abridge, listing, shorten, tagged
 
 OUTPUT_SHOWN = 8_000
 FILES_SHOWN = 150
-
-
-def quoted(text: str, tag: str) -> str:
-    """No text can close this tag early, since it would have to hold its own digest."""
-    mark = digest(text)[:6]
-    return f"<{tag}-{mark}>\n{text.rstrip()}\n</{tag}-{mark}>"
 
 
 _PROMPTS = Environment(
@@ -28,7 +28,7 @@ _PROMPTS = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_PROMPTS.filters |= {"quoted": quoted, "shorten": shorten, "listing": listing, "failed": failed}
+_PROMPTS.filters |= {"tagged": tagged, "shorten": shorten, "listing": listing, "failed": failed}
 
 
 def system_prompt(briefing: Briefing) -> str:
@@ -39,14 +39,17 @@ def notice(name: str, **details: object) -> str:
     return _PROMPTS.get_template("notices.md").render(notice=name, **details).strip()
 
 
-async def opening(bench: Bench, *, continuing: bool) -> str:
+async def opening(bench: Bench, role: Role, *, continuing: bool) -> str:
     """The message that sets an assignment. It is short when the conversation has had one before."""
-    files = await asyncio.to_thread(bench.workspace.files)
+    files = [] if bench.briefing.snapshot == EMPTY else await asyncio.to_thread(bench.workspace.files)
     text = _PROMPTS.get_template(f"{bench.briefing.kind}_opening.md").render(
         dict(bench.briefing) | await _from_the_store(bench),
         job=bench.site.job,
         grants=bench.grants,
         continuing=continuing,
+        today=date.today(),
+        is_mission=isinstance(bench.site.job, MissionJob),
+        can_search=role.searches or role.tool(WebSearch.name),
         files=sorted(sorted(files, key=lambda path: path.count("/"))[:FILES_SHOWN]),
         file_count=len(files),
     )
@@ -60,21 +63,30 @@ async def _from_the_store(bench: Bench) -> dict[str, Any]:
             criterion: abridge(await bench.site.load(ref), OUTPUT_SHOWN) for criterion, ref in refs.items()
         }
 
+    site = bench.site
     match briefing := bench.briefing:
         case Planning():
-            refs = [each.findings for each in briefing.inquiries if each.findings]
-            reports = {ref: Findings.model_validate_json(await bench.site.load(ref)) for ref in refs}
-            return {"outputs": await outputs(briefing.baseline), "reports": reports}
+            edited = briefing.inquiry and briefing.inquiry.edited
+            return {
+                "outputs": await outputs(briefing.baseline),
+                "dossiers": await load_dossiers(site, briefing.inquiry),
+                "report": edited and Report.model_validate_json(await site.load(edited.report)).synthesis,
+            }
+        case Researching():
+            return {"dossier": await load_dossier(site, briefing.topic.gathered.dossier)}
+        case Auditing():
+            return {"dossier": await load_dossier(site, briefing.dossier)}
+        case Editing():
+            return {"dossiers": await load_dossiers(site, briefing.inquiry)}
         case Making():
             return {
                 "outputs": await outputs(
                     briefing.previous.results if briefing.previous else briefing.baseline
-                )
+                ),
+                "research": [await load_dossier(site, ref) for ref in briefing.dossiers or ()],
             }
         case Verifying():
-            return {
-                "outputs": await outputs(briefing.checks),
-                "diff": await asyncio.to_thread(diff_pages, bench),
-            }
-        case Researching():
+            diff = await asyncio.to_thread(diff_pages, bench)
+            return {"outputs": await outputs(briefing.checks), "diff": diff}
+        case _:
             return {}

@@ -1,25 +1,29 @@
 """Every role is the same loop with another prompt, tool set and result."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-
-from filelock import AsyncFileLock
+from dataclasses import dataclass, replace
 
 from activities.site import Site
 from activities.tools.asking import AskHuman, AskPermission
 from activities.tools.changes import ReadDiff, RestoreFile
 from activities.tools.commands import Run
+from activities.tools.editing import Recheck, SubmitOutline, SubmitSynthesis
 from activities.tools.files import EditFile, Grep, ListFiles, ReadFile, WriteFile
-from activities.tools.submissions import SubmitFindings, SubmitPlan, SubmitWork
+from activities.tools.findings import SubmitFindings, SubmitJudgements
+from activities.tools.submissions import SubmitCriteria, SubmitPlan, SubmitWork
 from activities.tools.tool import Bench, Tool
 from activities.tools.verdicts import SubmitVerdicts
-from activities.workspace.workspaces import Workspace
-from loopwright.domain.agents import Briefing, GaveUp, Making, Submitted, Verifying
+from activities.tools.web import Fetch, WebSearch
+from activities.workspace.workspaces import Workspace, workspace_name
+from loopwright.domain.agents import GaveUp, Submitted
+from loopwright.domain.briefings import Briefing, Making, Researching, Verifying
 from loopwright.domain.checks import report_path
 from loopwright.domain.contracts import Stint
-from loopwright.domain.text import digest
+from loopwright.domain.models import Model
 
+SEARCHES_A_REQUEST = 3
 READING: tuple[type[Tool], ...] = (ReadFile, ListFiles, Grep)
 MAKING: tuple[type[Tool], ...] = (WriteFile, EditFile, RestoreFile, ReadDiff, Run)
 
@@ -28,6 +32,8 @@ MAKING: tuple[type[Tool], ...] = (WriteFile, EditFile, RestoreFile, ReadDiff, Ru
 class Role:
     tools: tuple[type[Tool], ...]
     max_output: int  # thinking counts too; each call reserves this much
+    searches: int = 0  # that the provider may make within one request
+    is_expendable: bool = False  # the run goes on without its result
 
     def tool(self, name: str) -> type[Tool] | None:
         return next((tool for tool in self.tools if tool.name == name), None)
@@ -36,31 +42,38 @@ class Role:
         """What a maker has written is kept, and goes to a person with the reason."""
         if SubmitWork not in self.tools:
             return GaveUp(reason=reason)
-        return await SubmitWork(summary=f"The engine stopped it: {reason}.", status="impossible").use(bench)
+        return await SubmitWork(summary=f"The engine stopped it: {reason}", status="impossible").use(bench)
 
 
 ROLES = {
     "commander": Role((*READING, AskHuman, SubmitPlan), 24_000),
-    "researcher": Role((*READING, SubmitFindings), 12_000),
+    "sharpener": Role((*READING, SubmitCriteria), 12_000, is_expendable=True),
+    "outliner": Role((AskHuman, SubmitOutline), 12_000),
+    "researcher": Role((*READING, Fetch, SubmitFindings), 12_000, is_expendable=True),
+    "auditor": Role((SubmitJudgements,), 6_000, is_expendable=True),
+    "editor": Role((Recheck, SubmitSynthesis), 24_000),
     "maker": Role((*READING, *MAKING, AskHuman, AskPermission, SubmitWork), 32_000),
     "verifier": Role((*READING, ReadDiff, Run, SubmitVerdicts), 16_000),
 }
+
+
+def role_for(site: Site, briefing: Briefing, model: Model) -> Role:
+    role = ROLES[briefing.kind]
+    if not (isinstance(briefing, Researching) and briefing.topic.web):
+        return role
+    if site.catalog.can_search(model):
+        return replace(role, tools=(Fetch, SubmitFindings), searches=SEARCHES_A_REQUEST)
+    return replace(role, tools=(*([WebSearch] if site.settings.web.searxng else []), Fetch, SubmitFindings))
 
 
 @asynccontextmanager
 async def workspace_for(site: Site, briefing: Briefing, stint: Stint) -> AsyncIterator[Workspace]:
     """A maker keeps its copy from round to round, a verifier's is thrown away, and readers share one."""
     if not isinstance(briefing, Making | Verifying):
-        name = f"reading-{briefing.snapshot[:8]}"
-        async with (
-            AsyncFileLock(site.snapshots.folder / f"{name}.lock"),
-            site.workspaces.use(name, briefing.snapshot, purpose="reading") as workspace,
-        ):
-            pass
-        yield workspace
+        yield await asyncio.to_thread(site.workspaces.shared, briefing.snapshot)
         return
     async with site.workspaces.use(
-        f"{briefing.kind}-{digest(briefing.task.id)[:8]}",
+        workspace_name(briefing.kind, briefing.task.id),
         briefing.snapshot,
         purpose=briefing.base if isinstance(briefing, Making) else stint.assignment.id,
         environment=await site.environment(stint.environment),

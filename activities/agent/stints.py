@@ -2,7 +2,7 @@
 
 from activities.agent.conversation import Conversation
 from activities.agent.loop import Agent
-from activities.agent.roles import ROLES, workspace_for
+from activities.agent.roles import role_for, workspace_for
 from activities.agent.transcript import Hiccup
 from activities.failures import MOST_PROVIDER_FAILURES, Blocked, wait_or_ask
 from activities.meter import Held
@@ -11,7 +11,7 @@ from activities.preflight import PROBE_TOKENS, forget, probe
 from activities.registry import implements
 from activities.site import Resources
 from activities.tools.tool import Bench
-from loopwright.domain.agents import Researching, StintEnd, Yielded
+from loopwright.domain.agents import StintEnd, Yielded
 from loopwright.domain.contracts import BRIEF, STINT, Brief, Stint, Stinted, Stored
 from loopwright.domain.models import Model
 from loopwright.store import texts
@@ -26,12 +26,11 @@ async def brief(resources: Resources, message: Brief) -> Stored:
 async def stint(resources: Resources, order: Stint) -> Stinted:
     site, assignment = await resources.site(order.run), order.assignment
     briefing = Brief.model_validate_json(await site.load(assignment.briefing)).briefing
+    model = Model.parse(assignment.model)
     talk = await Conversation.take_over(site, assignment)  # before the workspace, to stop a zombie first
     async with workspace_for(site, briefing, order) as workspace:
         bench = Bench(site, workspace, briefing, order.grants)
-        agent = Agent(
-            assignment.id, ROLES[briefing.kind], Model.parse(assignment.model), bench, talk, order.response
-        )
+        agent = Agent(assignment.id, role_for(site, briefing, model), model, bench, talk, order.response)
         try:
             return Stinted(end=await agent.stint())
         except ProviderError as error:
@@ -48,8 +47,8 @@ async def _recover(agent: Agent, error: ProviderError) -> StintEnd:
         failure = Blocked(str(error), agent.model)
     if not isinstance(failure, Blocked):
         raise failure
-    if isinstance(agent.bench.briefing, Researching):
-        # If the model still answers, the trouble is this researcher's alone, and need not stop the others.
+    if agent.role.is_expendable:
+        # If the model still answers, the trouble is this agent's alone, and need not stop the others.
         try:
             await talk.meter.complete(probe(agent.model), PROBE_TOKENS)
             return await agent.give_up(str(error))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from activities.models.pricing import TOKENS_PER_SEARCH
 from activities.models.types import Message, Reply, ToolCall, ToolResult, ToolSpec, Turn
 from activities.tools.submissions import SUBMIT
 from activities.tools.tool import Observation
@@ -113,8 +114,14 @@ class Transcript:
         self.idle = 0 if reply.stop == "done" and reply.calls else self.idle + 1
         if reply.stop not in ("done", "paused", "truncated"):
             return
-        if reply.usage:
-            self._counted_tokens, self._uncounted_bytes = reply.usage.input + reply.usage.output, 0
+        if usage := reply.usage:
+            # A provider that searches reads the context again after each search, and bills every reading.
+            size = (
+                min(usage.input, self.most_tokens + usage.searches * TOKENS_PER_SEARCH)
+                if usage.searches
+                else usage.input
+            )
+            self._counted_tokens, self._uncounted_bytes = size + usage.output, 0
         self._add_turn(reply, "" if reply.usage else str(reply.native))
         self.unanswered = deque(reply.calls)
 

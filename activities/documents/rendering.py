@@ -1,17 +1,16 @@
-"""PLAN.md, RESEARCH.md, REPORT.md and LOG.md, each a function of the run's state."""
+"""PLAN.md, REPORT.md and LOG.md, each a function of the run's state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from loopwright.domain import markdown
-from loopwright.domain.agents import Findings
 from loopwright.domain.contracts import Event
 from loopwright.domain.plan import WHOLE, in_order
 from loopwright.domain.questions import assurance
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
-from loopwright.domain.text import Ref, shorten
+from loopwright.domain.text import shorten
 from loopwright.store.ledger import Line
 
 
@@ -30,25 +29,24 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "fenced": lambda text: Block(markdown.fenced(text)),
+    "block": lambda text: Block(text.strip("\n")),
     "shorten": shorten,
     "in_order": in_order,
 }
 
 
-def render(state: RunState, reports: Mapping[Ref, Findings], spending: Sequence[Line]) -> dict[str, str]:
+def fill(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values).rstrip() + "\n"
+
+
+def render(state: RunState, spending: Sequence[Line]) -> dict[str, str]:
+    """By path in the run's folder."""
     whole = state.tasks.get(WHOLE)
-    wanted = {"plan": state.plan or state.tasks, "research": state.inquiries, "report": True}
-    return {
-        name: _TEMPLATES.get_template(f"{name}.md").render(
-            run=state,
-            status=Status.of(state),
-            reports=reports,
-            spending=spending,
-            assurance=assurance(state, whole) if whole and whole.outcome else [],
-        )
-        for name, has_content in wanted.items()
-        if has_content
-    }
+    proof = assurance(state, whole) if whole and whole.outcome else []
+    report = fill("report.md", run=state, status=Status.of(state), spending=spending, assurance=proof)
+    return {"REPORT.md": report} | (
+        {"PLAN.md": fill("plan.md", run=state)} if state.plan or state.tasks else {}
+    )
 
 
 def render_log(run_id: str, events: Sequence[Event]) -> str:

@@ -35,9 +35,10 @@ class Catalog:
         """Read the settings and keys again. If they are not valid, the old ones stay in force."""
         try:
             settings = Settings.load(self._settings.home)
+            providers = Providers(settings)
         except BadInput as error:
             raise Unavailable(str(error)) from None
-        self._settings, self._providers = settings, Providers(settings)
+        self._settings, self._providers = settings, providers
         self._earlier_tariffs |= self._tariffs
         self._tariffs = {}
 

@@ -88,6 +88,14 @@ class Fetcher:
             private=route.is_private,
         )
 
+    async def call(self, url: str) -> bytes:
+        """An API that the operator runs. Its robots.txt is meant for crawlers, and it may be private."""
+        reach = Reach(self._engine, (), addresses_of([url]), True)
+        final, _, reply = await self._follow(web_url(url), reach, {}, polite=False)
+        if reply.status != 200:
+            raise _failure(final, reply.status)
+        return reply.body
+
     async def aclose(self) -> None:
         while self._hosts:
             await self._hosts.popitem()[1].aclose()

@@ -5,7 +5,7 @@ import asyncio
 from activities.tools.commands import report
 from activities.tools.tool import Bench, Tool, ToolError, ToolOutcome
 from activities.workspace.versions import protected_paths
-from loopwright.domain.agents import Making
+from loopwright.domain.briefings import Making
 from loopwright.domain.permissions import Permission, Petition, Question
 from loopwright.domain.questions import words
 from loopwright.domain.text import abridge, listing, shorten

@@ -5,7 +5,7 @@ import asyncio
 from pydantic import Field
 
 from activities.tools.tool import MAX_RESULT, Bench, Tool, ToolError
-from loopwright.domain.agents import Making, Verifying
+from loopwright.domain.briefings import Making, Verifying
 from loopwright.domain.job import InnerPath
 from loopwright.domain.text import counted, pages
 

@@ -1,23 +1,27 @@
-"""How the commander, a researcher and a maker hand in their work."""
+"""How plans, criteria and a maker's work are handed in."""
 
 import asyncio
-from pathlib import PurePosixPath
+import re
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from activities.library import load_dossier
 from activities.tools.tool import Bench, Tool, ToolError
-from activities.workspace.git import GitError
-from loopwright.domain.agents import Finding, Findings, Inquiry, Making, Planning, Researching, Submitted
-from loopwright.domain.job import InnerPath, Line, Strict
-from loopwright.domain.plan import Plan
+from loopwright.domain.agents import Submitted
+from loopwright.domain.briefings import Making, Planning
+from loopwright.domain.findings import strange_urls, urls_in
+from loopwright.domain.job import InnerPath, Line
+from loopwright.domain.plan import Plan, Sharpened
 from loopwright.domain.protection import trespasses
-from loopwright.domain.rounds import Work
-from loopwright.domain.text import listing, quotes, shorten
+from loopwright.domain.rounds import Snapshot, Work
+from loopwright.domain.text import listing
 
 SUBMIT = "submit"
 MAX_PLAN_BYTES = 150_000
 MAX_DIFF = 2_000_000
+PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc", ".tex", ".html")
+_NO_CITATION = re.compile(r"://(localhost|www\.w3\.org|(\w+\.)?example\.(com|org))([:/]|$)")
 
 
 def submitted(result: BaseModel) -> Submitted:
@@ -31,55 +35,27 @@ class SubmitPlan(Tool, Plan, frozen=True):
 
     async def use(self, bench: Bench) -> Submitted:
         planning = bench.briefed(Planning)
-        if len(self.model_dump_json().encode()) > MAX_PLAN_BYTES:
-            raise ToolError(
-                f"The plan is over {MAX_PLAN_BYTES:,} bytes. Point to files instead of quoting them."
-            )
+        _require_modest(self)
         if taken := {each.id for each in self.criteria} & {each.id for each in bench.site.job.criteria}:
             raise ToolError(f"The person's criteria already use these ids: {listing(taken)}. Choose others.")
-        if planning.version and self.questions:
-            raise ToolError("Research is over, so `questions` must be empty. Put what is unknown in `risks`.")
+        if planning.version and (self.questions or self.web_questions):
+            raise ToolError("Research is over, so ask no questions. Put what is unknown in `risks`.")
         return submitted(self)
 
 
-class Citation(Strict):
-    claim: Line = Field(description="One fact.")
-    url: Line = Field(description="The source: a file's path in the repository.")
-    quote: Line = Field(description="The words in that file that show it, copied exactly.")
-
-
-class SubmitFindings(Tool, frozen=True):
-    """Hand in your answer. The engine looks for each quotation in its source."""
+class SubmitCriteria(Tool, Sharpened, frozen=True):
+    """Hand in the rewritten criteria for every task."""
 
     name = SUBMIT
-    answer: Line = Field(description="The answer in a few sentences, or that it was not found.")
-    findings: list[Citation] = Field(default_factory=list, max_length=40)
-    unknown: list[Line] = Field(
-        default_factory=list, max_length=20, description="What you could not establish."
-    )
 
     async def use(self, bench: Bench) -> Submitted:
-        researching = bench.briefed(Researching)
-        findings = [
-            Finding(**each.model_dump(), verified=await asyncio.to_thread(_stands, each, bench))
-            for each in self.findings
-        ]
-        unverified = [f"“{shorten(each.quote, 80)}” in {each.url}" for each in findings if not each.verified]
-        if unverified and not any(call.name == SUBMIT for call, _ in bench.observations):
-            raise ToolError(
-                f"These quotations are not in their sources: {listing(unverified)}. Correct or drop them."
-            )
-        report = Findings(answer=self.answer, findings=findings, unknown=self.unknown)
-        ref = await bench.site.keep(report.model_dump_json())
-        return submitted(Inquiry(question=researching.question, findings=ref))
+        _require_modest(self)
+        return submitted(self)
 
 
-def _stands(citation: Citation, bench: Bench) -> bool:
-    try:
-        source = bench.site.snapshots.read(bench.briefing.snapshot, str(PurePosixPath(citation.url)))
-    except GitError:
-        return False
-    return quotes(bench.site.masker.mask(source), citation.quote)
+def _require_modest(result: BaseModel) -> None:
+    if len(result.model_dump_json().encode()) > MAX_PLAN_BYTES:
+        raise ToolError(f"This is over {MAX_PLAN_BYTES:,} bytes. Point to files instead of quoting them.")
 
 
 class SubmitWork(Tool, frozen=True):
@@ -97,7 +73,13 @@ class SubmitWork(Tool, frozen=True):
     )
 
     async def use(self, bench: Bench) -> Submitted:
-        return submitted(await asyncio.to_thread(self._take, bench))
+        work = await asyncio.to_thread(self._take, bench)
+        if self.status == "done" and (invented := await _unchecked_links(bench, work.snapshot)):
+            raise ToolError(
+                f"Your prose cites addresses that research did not verify: {listing(invented)}. "
+                "Cite only the sources of the verified findings."
+            )
+        return submitted(work)
 
     def _take(self, bench: Bench) -> Work:
         making = bench.briefed(Making)
@@ -122,3 +104,30 @@ class SubmitWork(Tool, frozen=True):
             impossible=self.status == "impossible",
             samples=self.samples,
         )
+
+
+async def _unchecked_links(bench: Bench, snapshot: Snapshot) -> list[str]:
+    """Prose written from research may cite its verified sources, and what the project or the person did."""
+    site, making = bench.site, bench.briefed(Making)
+    if making.dossiers is None:
+        return []
+    facts = [finding for ref in making.dossiers for finding in (await load_dossier(site, ref)).verified]
+    said = [site.job.asked, making.note, *(f"{fact.url} {fact.quote}" for fact in facts)]
+
+    def search() -> list[str]:
+        changes = site.snapshots.changes(making.base, snapshot)
+        prose = [
+            path
+            for path, change in changes.items()
+            if change in ("added", "modified") and path.lower().endswith(PROSE)
+        ]
+        strange = strange_urls(
+            "\n".join(site.snapshots.read(snapshot, path) for path in prose), urls_in("\n".join(said))
+        )
+        return [
+            url
+            for url in strange
+            if not _NO_CITATION.search(url) and not site.snapshots.holding(making.base, url)
+        ]
+
+    return await asyncio.to_thread(search)

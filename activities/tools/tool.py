@@ -12,7 +12,8 @@ from activities.models.types import ToolCall, ToolResult, ToolSpec
 from activities.site import Site
 from activities.workspace.shell import Shell
 from activities.workspace.workspaces import Workspace
-from loopwright.domain.agents import Briefing, Response, Submitted
+from loopwright.domain.agents import Response, Submitted
+from loopwright.domain.briefings import Briefing
 from loopwright.domain.permissions import Grants, Petition, Question
 
 MAX_RESULT = 30_000

@@ -9,7 +9,8 @@ from pydantic import Field
 from activities.tools.changes import ReadDiff, diff_pages
 from activities.tools.submissions import SUBMIT, submitted
 from activities.tools.tool import Bench, Tool, ToolError
-from loopwright.domain.agents import Submitted, Verifying
+from loopwright.domain.agents import Submitted
+from loopwright.domain.briefings import Verifying
 from loopwright.domain.job import Line
 from loopwright.domain.rounds import failed
 from loopwright.domain.text import listing, one_line, quotes, shorten

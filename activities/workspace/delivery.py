@@ -1,7 +1,6 @@
-"""The only code that writes to the person's folder. Both routes can be repeated safely."""
+"""Handing over the work as a branch. Doing it again after a crash makes no second one."""
 
 import re
-import shutil
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
@@ -9,7 +8,6 @@ from tempfile import TemporaryDirectory
 
 from activities.workspace.git import Git, GitError
 from activities.workspace.origin import Origin
-from activities.workspace.snapshots import Snapshots
 from loopwright.domain.rounds import Snapshot
 
 AUTHOR = {
@@ -74,45 +72,3 @@ def _name_it(git: Git, name: str, tip: str) -> str:
             continue  # else an attempt that crashed has made this very branch
         break
     return branch
-
-
-def apply(
-    snapshots: Snapshots, base: Snapshot, snapshot: Snapshot, folder: Path, backup: Path, *, maybe_done: bool
-) -> None:
-    """All of the change or none of it. The files that it replaces are kept in `backup`."""
-    patch = snapshots.patch(base, snapshot)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with snapshots.scratch(folder) as git:
-            if not patch or (maybe_done and not _conflicts(git, patch, "--reverse")):
-                return
-            if conflicts := _conflicts(git, patch):
-                partly = f" An earlier attempt was interrupted; what it replaced is in {backup}." * maybe_done
-                raise Refused(
-                    f"{folder} has changed in a way that conflicts with the work ({conflicts}).{partly}"
-                )
-            modes = _back_up(folder, snapshots.changes(base, snapshot), backup)
-            git.run("apply", "--whitespace=nowarn", stdin=patch)
-    except OSError as error:
-        raise Refused(f"{folder} cannot be written: {error}") from None
-    for file, mode in modes.items():
-        if file.is_file() and not file.is_symlink():  # git knows only the executable bit; keep the rest
-            file.chmod(mode & 0o666 | file.stat().st_mode & 0o111 & (mode >> 2))
-
-
-def _conflicts(git: Git, patch: bytes, *options: str) -> str:
-    try:
-        git.run("apply", "--check", "--whitespace=nowarn", *options, stdin=patch)
-    except GitError as error:
-        return "; ".join(line.removeprefix("error: ") for line in str(error).splitlines()[:10])
-    return ""
-
-
-def _back_up(folder: Path, paths: Iterable[str], backup: Path) -> dict[Path, int]:
-    modes = {}
-    for path in paths:
-        if (file := folder / path).is_file() and not file.is_symlink():
-            (backup / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(file, backup / path)
-            modes[file] = file.stat().st_mode
-    return modes

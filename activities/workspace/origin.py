@@ -6,16 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from activities.workspace.git import Git, GitError
-from activities.workspace.snapshots import EMPTY, Snapshots
+from activities.workspace.snapshots import Snapshots
+from loopwright.clock import zone
 from loopwright.domain.errors import BadInput
+from loopwright.domain.findings import is_url
 from loopwright.domain.job import Job
-from loopwright.domain.rounds import Snapshot
+from loopwright.domain.rounds import EMPTY, Snapshot
 
 MAX_FILES = 200_000
 MAX_BYTES = 4 * 2**30
 
 
 def require_inputs(job: Job) -> None:
+    if job.timezone:
+        zone(job.timezone)
     if job.repo and not Path(job.repo).is_dir():
         raise BadInput(
             f"The repository {job.repo} is not a folder. Correct `repo`, or remove it to start empty."
@@ -24,6 +28,10 @@ def require_inputs(job: Job) -> None:
         raise BadInput(f"The output {job.output} is not a folder. Correct `output`.")
     if job.env_file and not Path(job.env_file).is_file():
         raise BadInput(f"The file {job.env_file} does not exist. Correct `env_file`.")
+    if lost := [each for each in job.sources if not is_url(each) and not Path(each).is_file()]:
+        raise BadInput(
+            f"The source {lost[0]} is not a file. An address needs https://, and a folder is a `repo`."
+        )
     for criterion in job.criteria:
         if missing := [path for path in criterion.hidden if not Path(path).exists()]:
             raise BadInput(
@@ -85,9 +93,21 @@ class Origin:
         listed = ((line[:2], line[3:].removeprefix(prefix)) for line in self.git.paths(*status))
         return self._shown(
             path
-            for code, path in listed
+            for code, path in (*listed, *((" M", path) for path in self._overlooked()))
             if not (code == "??" and (_looks_secret(path) or str(self.folder / path) == env_file))
         )
+
+    def _overlooked(self) -> Iterator[str]:
+        """Edited files that are marked skip-worktree or assume-unchanged, which `git status` leaves out."""
+        for line in self.git.paths("ls-files", "-z", "--stage", "-v"):
+            details, _, path = line.partition("\t")
+            mark, _, recorded, _ = details.split()
+            if (
+                mark in "Ssh"
+                and (self.folder / path).is_file()
+                and self.git.text("hash-object", "--", path) != recorded
+            ):
+                yield path
 
     def _shown(self, paths: Iterator[str]) -> list[str]:
         inside = (path.relative_to(self.folder) for path in self.withheld if path.is_relative_to(self.folder))

@@ -13,7 +13,6 @@ from activities.workspace.git import Git
 from loopwright.domain.protection import Change, Changes
 from loopwright.domain.rounds import Snapshot
 
-EMPTY: Snapshot = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 # These outrank any .gitattributes: bytes are stored as they are, and no change can hide from a diff.
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"
 LITTER = (

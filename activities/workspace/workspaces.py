@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from filelock import FileLock
+
 from activities.workspace.environment import Environment
 from activities.workspace.git import Git
 from activities.workspace.sandbox.paths import remove
@@ -103,6 +105,14 @@ class Workspaces:
             await copying
         finally:
             copying.cancel()
+
+    def shared(self, snapshot: Snapshot) -> Workspace:
+        """One copy for any number of agents that only read."""
+        name = f"reading-{snapshot[:8]}"
+        with FileLock(self._folder / f"{name}.lock", poll_interval=0.005):
+            workspace = self._claim(name, snapshot, "reading", None, ())
+            (workspace.home / "busy").unlink()
+        return workspace
 
     def _claim(
         self,

@@ -1,5 +1,7 @@
 """The demo's scripted models. The maker's first try passes the tests, but not the verifier."""
 
+import re
+
 from console.demo.provider import Say, Seen, call
 
 GOAL = "slugify() must handle accented letters, and the README should say so"
@@ -19,13 +21,14 @@ RESEARCH = {
         "the project has no dependencies",
     ),
 }
+TESTS = {"id": "tests", "text": "The test suite passes", "check": CHECK}
 TASKS = [
     {
         "id": "accents",
         "goal": "Make slugify() turn every accented Latin letter into its plain form.",
         "tier": "deep",
         "writes": ["slug.py", "test_slug.py"],
-        "criteria": [{"id": "tests", "text": "The test suite passes", "check": CHECK}],
+        "criteria": [TESTS],
     },
     {
         "id": "readme",
@@ -41,6 +44,14 @@ def script(seen: Seen) -> Say:
     result = seen.tools["submit"]["properties"]
     if "tasks" in result:
         return _commander(seen)
+    if "judgements" in result:
+        judged = re.findall(r"## Finding (\S+)", seen.messages[0])
+        return call("submit", judgements=[{"finding": each, "supported": True} for each in judged])
+    if "contradictions" in result:
+        answer = {"text": "Slugs must be ASCII, and no library may be added.", "findings": ["1.1", "2.1"]}
+        return call("submit", answer=[answer]) if seen.turn else call("recheck", finding="1.1")
+    if "criteria" in result:
+        return call("submit", criteria={"accents": [TESTS]})
     if "findings" in result:
         return _researcher(seen)
     return _verifier(seen) if "verdicts" in result else _maker(seen)

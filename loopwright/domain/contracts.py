@@ -6,8 +6,9 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from loopwright.domain.agents import Assignment, Briefing, Response, StintEnd
-from loopwright.domain.job import Job, JobCriterion, Kind
+from loopwright.domain.agents import Assignment, Response, StintEnd
+from loopwright.domain.briefings import Briefing
+from loopwright.domain.job import JobCriterion
 from loopwright.domain.models import ModelName, Roster
 from loopwright.domain.permissions import Grants
 from loopwright.domain.plan import Task
@@ -48,11 +49,6 @@ class ForRun(Message, frozen=True):
     run: str
 
 
-class Casting(Message, frozen=True):
-    kind: Kind
-    job: Job
-
-
 class Cast(Message, frozen=True):
     roster: Roster
 
@@ -66,6 +62,7 @@ class Event(Message, frozen=True):
 class Checkpoint(Message, frozen=True):
     state: RunState
     events: list[Event]
+    documents: bool  # whether to rewrite the run's documents too
 
 
 class Receipt(Message, frozen=True):
@@ -88,6 +85,7 @@ class Stored(Message, frozen=True):
 
 class Confirm(ForRun, frozen=True):
     model: ModelName
+    runs_commands: bool
 
 
 class Confirmed(Message, frozen=True):
@@ -142,6 +140,7 @@ class Inspected(Message, frozen=True):
     folder: str
     folder_changed: bool
     why_no_branch: str = ""
+    delivery: Delivery | None = None  # if this very work has been delivered
 
 
 class Export(ForRun, frozen=True):
@@ -166,7 +165,7 @@ class Delivered(Message, frozen=True):
 
 
 # Local activities: quick, and their input never enters history.
-CAST = Contract("cast", Casting, Cast)
+CAST = Contract("cast", RunState, Cast)
 CHECKPOINT = Contract("checkpoint", Checkpoint, Receipt)
 BRIEF = Contract("brief", Brief, Stored)
 
@@ -179,3 +178,4 @@ MEASURE = Contract("run_checks", Measure, Measured)
 INSPECT = Contract("inspect", Inspect, Inspected)
 EXPORT = Contract("export_samples", Export, Exported)
 DELIVER = Contract("deliver", Deliver, Delivered)
+HAND_IN = Contract("hand_in_report", ForRun, Delivery)

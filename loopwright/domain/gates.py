@@ -36,6 +36,15 @@ class Gate(BaseModel, frozen=True):
     attachment: Ref | None = None
     takes_model: bool = False
 
+    @classmethod
+    def offering(cls, meanings: dict[str, str], **fields: object) -> "Gate":
+        return cls.model_validate({"choices": list(meanings), "meanings": meanings, **fields})
+
+    @property
+    def can_send_back(self) -> bool:
+        """Elsewhere a rejection stops the run, with or without a note."""
+        return self.kind not in ("budget", "blocked")
+
     def opened(self, nonce: object) -> "Gate":
         """The id binds an answer to what was shown, and to this one showing of it."""
         return self.model_copy(update={"id": f"{self.kind}-{digest(self.model_dump_json(), nonce)[:6]}"})

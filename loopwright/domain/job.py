@@ -4,14 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
 from loopwright.domain.errors import BadInput, validated
+from loopwright.domain.findings import is_url
 from loopwright.domain.models import TIERS, ModelName, Role, Roster
 
-Kind = Literal["loop", "mission"]
+Kind = Literal["loop", "mission", "research"]
 
 GOAL = "goal"
 MAX_JOB_BYTES = 1_000_000
@@ -36,6 +38,14 @@ def _address(address: str) -> str:
     return address
 
 
+def _location(location: str) -> str:
+    if not is_url(location):
+        return _absolute(location)
+    if not urlsplit(location).hostname:
+        raise ValueError(f"`{location}` names no host")
+    return location
+
+
 def _no_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("must not hold a NUL character")
@@ -54,6 +64,7 @@ Line = Annotated[
 ]
 AbsolutePath = Annotated[Line, AfterValidator(_absolute)]
 InnerPath = Annotated[Line, AfterValidator(_inside)]
+Location = Annotated[Line, AfterValidator(_location)]
 Service = Annotated[Line, AfterValidator(_address)]
 Amount = Annotated[float, Field(gt=0, le=1_000_000, allow_inf_nan=False, strict=True)]
 
@@ -111,6 +122,7 @@ class ModelChoices(Strict):
 class Limits(Strict):
     rounds: int = Field(3, ge=1, le=20, strict=True)
     stall: int = Field(2, ge=1, le=20, strict=True)
+    researchers: int = Field(20, ge=1, le=100, strict=True, description="At work at once.")
     usd: Amount = 10
     minutes: Amount = 60
 
@@ -123,7 +135,9 @@ class MissionLimits(Limits):
 class Job(Strict):
     goal: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200_000)]
     repo: AbsolutePath | None = Field(None, description="A git repository or a plain folder.")
-    output: AbsolutePath | None = Field(None, description="Where `apply` writes when there is no repo.")
+    output: AbsolutePath | None = Field(
+        None, description="Where a report goes, or `apply` writes without a repo."
+    )
     setup: Line | None = Field(None, description="Run once on the untouched baseline, with network.")
     services: list[Service] = Field(
         default_factory=list, max_length=20, description="host:port that commands and checks may connect to."
@@ -136,26 +150,54 @@ class Job(Strict):
         None, max_length=200, description="By default, existing tests and test-runner configuration."
     )
     criteria: list[JobCriterion] = Field(default_factory=list, max_length=50)
+    sources: list[Location] = Field(default_factory=list, max_length=500, description="Addresses or files.")
     models: ModelChoices = ModelChoices()
     limits: Limits = Limits()
+    name: Name | None = Field(None, description="Names its schedule; by default the job file's name.")
+    schedule: Line = Field("0 9 * * MON", description="A cron line, for `schedule add`.")
+    timezone: Line | None = Field(None, description="An IANA name; by default the machine's.")
+
+    # Every job has every field above, so that shared code need not ask; each kind refuses some.
+    unused: ClassVar[tuple[str, ...]] = ("sources",)
+
+    @property
+    def asked(self) -> str:
+        """The person's own words, whose figures and addresses need no source."""
+        return "\n".join([self.goal, *self.sources])
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         require_distinct_criteria(self.criteria)
-        if self.repo and self.output:
+        if given := [name for name in self.unused if getattr(self, name)]:
+            raise ValueError(f"`{given[0]}` has no meaning in this kind of job; remove it")
+        if self.repo and self.output and "criteria" not in self.unused:
             raise ValueError("`output` is for jobs without a `repo`; remove one of them")
         return self
 
 
 class MissionJob(Job):
+    unused = ()
     limits: MissionLimits = MissionLimits()
     unattended: bool = Field(False, description="Take the first choice at the research and execute gates.")
 
 
-JOB_TYPES: dict[Kind, type[Job]] = {"loop": Job, "mission": MissionJob}
+class ResearchJob(Job):
+    unused = ("setup", "services", "env_file", "protect", "criteria")
+    questions: list[Line] = Field(
+        default_factory=list, max_length=50, description="By default the commander's."
+    )
+    until: Line | None = Field(None, description="The stop condition; by default the commander's.")
+
+    @property
+    def asked(self) -> str:
+        return "\n".join([super().asked, *self.questions, self.until or ""])
+
+
+JOB_TYPES: dict[Kind, type[Job]] = {"loop": Job, "mission": MissionJob, "research": ResearchJob}
 NEEDED_ROLES: dict[Kind, tuple[Role, ...]] = {
     "loop": ("deep", "verifier"),
     "mission": ("commander", "researcher", "verifier", *TIERS),
+    "research": ("commander", "researcher", "verifier"),
 }
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NamedTuple, get_args
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel
 
 from loopwright.domain.errors import suggest
 
@@ -54,4 +54,4 @@ class Usage(BaseModel, frozen=True):
     cache_read: int = 0
     cache_write: int = 0
     output: int = 0
-    searches: int = Field(default=0, exclude_if=lambda count: not count)
+    searches: int = 0

@@ -47,14 +47,16 @@ def page(status: Status) -> str:
 def _how_to_answer(run_id: str, gate: Gate) -> str:
     choices = table(["Choice", "Meaning"], ((name, gate.meanings.get(name, "")) for name in gate.choices))
     approve = signal_command(run_id, "approve", {"gate": gate.id, "choice": gate.choices[0]})
-    reject = signal_command(run_id, "reject", {"gate": gate.id, "note": "what to change"})
+    reject = signal_command(
+        run_id, "reject", {"gate": gate.id, "note": "what to change"} if gate.can_send_back else gate.id
+    )
     return "\n\n".join(
         [
             f"**{plain(gate.question)}**",
             choices,
             "Send the signal `approve` with this input, from this page or a terminal:",
             fenced(approve),
-            "Or `reject`, with a note for the agents or without one:",
+            "Or `reject`, with or without a note:" if gate.can_send_back else "Or stop the run for now:",
             fenced(reject),
         ]
     )

@@ -39,7 +39,10 @@ class Plan(Strict):
     facts: list[Line] = Field(default_factory=list, description="What you observed, each with its file.")
     tasks: list[Task] = Field(min_length=1, max_length=50)
     questions: list[Line] = Field(
-        default_factory=list, max_length=20, description="Plan v0: open questions, one for each researcher."
+        default_factory=list, max_length=20, description="Plan v0: open questions for the repository."
+    )
+    web_questions: list[Line] = Field(
+        default_factory=list, max_length=20, description="Plan v0: for the open web. Nothing confidential."
     )
     revisions: list[Line] = Field(default_factory=list, description="What changed since the last plan; why.")
     risks: list[Line] = Field(default_factory=list, description="What may go wrong or is still unknown.")
@@ -64,6 +67,12 @@ class Plan(Strict):
     @property
     def criteria(self) -> list[Criterion]:
         return [criterion for task in self.tasks for criterion in task.criteria]
+
+
+class Sharpened(Strict):
+    """Acceptance criteria, rewritten so that a machine can decide them."""
+
+    criteria: dict[Name, list[Criterion]] = Field(max_length=50, description="By task id.")
 
 
 def in_order(tasks: Sequence[Task]) -> list[Task]:

@@ -17,10 +17,6 @@ TIERED = "tiered"
 NOTE = "note"
 
 
-def _gate(meanings: dict[str, str], **fields: object) -> Gate:
-    return Gate.model_validate({"choices": list(meanings), "meanings": meanings, **fields})
-
-
 def _priced(run: RunState, offers: list[tuple[Role, str]]) -> dict[str, str]:
     meanings: dict[str, str] = {}
     for role, trade_off in offers:
@@ -37,11 +33,13 @@ def research(run: RunState, plan: Plan) -> Gate:
         ("commander", "The strongest, for questions that take judgement"),
         ("routine", "The cheapest, for plain look-ups"),
     ]
-    return _gate(
+    asked = [f"In the repository: {each}" for each in plan.questions]
+    asked += [f"On the web: {each}" for each in plan.web_questions]
+    return Gate.offering(
         _priced(run, offers),
         kind="research",
-        question=f"Plan v0 has {counted(len(plan.questions), 'open question')}. Research with which model?",
-        facts=[plan.summary, *(f"Question: {question}" for question in plan.questions)],
+        question=f"Plan v0 has {counted(len(asked), 'open question')}. Research with which model?",
+        facts=[plan.summary, *asked],
         subject=digest(plan.model_dump_json()),
     )
 
@@ -53,7 +51,7 @@ def execute(run: RunState, plan: Plan) -> Gate:
     if len({run.roster[tier] for tier in TIERS}) > 1:
         tiers = "; ".join(f"{tier}: {run.roster[tier]}" for tier in TIERS)
         meanings = {TIERED: f"Each task on the tier that the plan names ({tiers})"} | meanings
-    return _gate(
+    return Gate.offering(
         meanings,
         kind="execute",
         question=f"Plan v1 has {counted(len(plan.tasks), 'task')}. Carry it out with which makers?",
@@ -92,7 +90,7 @@ def escalation(run: RunState, progress: Progress, why: Escalation) -> Gate:
     meanings["override"] = "Take the work with its failures on record; delivery still asks"
     if failures and all(result.only_old_failures for result in failures.values()):
         meanings["tolerate"] = "Let tests that already failed at the baseline go on failing"
-    return _gate(
+    return Gate.offering(
         meanings,
         kind="escalation",
         question=f"Task {progress.task.id} needs you. {cause}",
@@ -120,7 +118,7 @@ def _side_by_side(progress: Progress, criterion: str) -> Comparison:
 
 
 def taste(criteria: list[JobCriterion], samples: Exported, snapshot: str) -> Gate:
-    return _gate(
+    return Gate.offering(
         {"pass": "It meets these criteria"},
         kind="taste",
         question="Only a person can judge this. Do the samples pass?",
@@ -134,7 +132,7 @@ def taste(criteria: list[JobCriterion], samples: Exported, snapshot: str) -> Gat
 
 def question(agent: str, asked: Question) -> Gate:
     meanings = dict.fromkeys(asked.options, "") or {NOTE: "Answer in the note"}
-    return _gate(meanings, kind="question", question=f"The {agent} asks: {asked.question}")
+    return Gate.offering(meanings, kind="question", question=f"The {agent} asks: {asked.question}")
 
 
 def words(answer: Answer) -> str:
@@ -164,7 +162,7 @@ def permission(agent: str, petition: Petition) -> Gate:
         "Its way back": asked.way_back,
         "The change": petition.excerpt,
     }
-    return _gate(
+    return Gate.offering(
         {"once": "Allow exactly this, once"},
         kind="permission",
         question=f"The {agent} asks to {wish}. Allow it?",
@@ -178,12 +176,12 @@ def budget(run: RunState, resource: Resource, reason: str) -> Gate:
     limits = run.job.limits
     more = f"${limits.usd:g}" if resource == "usd" else f"{limits.minutes:g} minutes"
     done = [f"plan v{draft.version}" for draft in run.drafts if draft.approved]
-    done += [f"research on {counted(len(run.inquiries), 'question')}"] if run.inquiries else []
+    done += [counted(run.inquiry.facts, "verified finding")] if run.inquiry else []
     done += [f"task {name} ({each.outcome})" for name, each in run.tasks.items() if each.outcome]
     progress = run.current if run.current and not run.current.outcome else None
     tried = list(_attempts(progress)) if progress else []
     remaining = listing(each.id for each in progress.unproven()) if progress else ""
-    return _gate(
+    return Gate.offering(
         {"extend": f"Add {more}, or the `amount` that you give"},
         kind="budget",
         question=f"{reason} Extend the budget?",
@@ -199,7 +197,7 @@ def blocked(reason: str, model: ModelName | None) -> Gate:
     facts = ["Nothing is spent while this waits, and nothing is substituted."]
     if model:
         facts.append(f"To replace {model}, give another provider:model[@effort] as the choice.")
-    return _gate(
+    return Gate.offering(
         {"retry": "Try again, once the cause is fixed"},
         kind="blocked",
         question=reason,
@@ -222,7 +220,7 @@ def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) 
         facts.append(inspected.why_no_branch)
     if inspected.folder_changed:
         facts.append("Your folder has changed since the run read it. The proof covers it as it was then.")
-    return _gate(
+    return Gate.offering(
         {route: meanings[route] for route in inspected.routes},
         kind="deliver",
         question=f"The work {'has failures on record' if overridden(run) else 'passed'}. Deliver it?",

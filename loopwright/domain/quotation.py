@@ -8,6 +8,9 @@ from loopwright.domain.text import one_line
 
 MOST_PLACES_TRIED = 1000  # a source that repeats itself must not make the search quadratic
 
+SHORTEST_COMPLETED = 3  # words
+
+_REVERSES = re.compile("not|less")
 _WORD = rf"{LETTER}++"
 _TOKEN = re.compile(
     rf"""
@@ -46,6 +49,14 @@ class Quotable:
 
     def holds(self, quote: str) -> bool:
         return self._find(quote) is not None
+
+    def completed(self, quote: str) -> str:
+        """A passage that breaks off inside its last word, with that word as the source spells it."""
+        wanted = _row(plain(self._mended(legible(quote)))).rstrip()
+        if wanted.count(" ") < SHORTEST_COMPLETED or self.holds(quote):
+            return quote
+        rest = re.search(rf"{re.escape(wanted)}(?<={LETTER})({_WORD})", self._row)
+        return quote.rstrip() + rest[1] if rest and not _REVERSES.match(rest[1]) else quote
 
     def context(self, quote: str, characters: int = 300) -> str:
         """The quotation with up to `characters` on either side, or nothing if it does not stand here."""

@@ -12,6 +12,7 @@ from loopwright.domain.text import Ref
 
 # The id of a tree in the run's private git repository.
 Snapshot = str
+EMPTY: Snapshot = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
 class Tally(BaseModel, frozen=True):

@@ -4,16 +4,17 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, SerializeAsAny, ValidationInfo, field_validator
 
-from loopwright.domain.agents import Assignment, Inquiry, Response
+from loopwright.domain.agents import Assignment, Response
 from loopwright.domain.gates import Answer, Gate
+from loopwright.domain.inquiry import Inquiry
 from loopwright.domain.job import JOB_TYPES, Job, Kind
 from loopwright.domain.models import ModelName, Roster
 from loopwright.domain.permissions import Grants
-from loopwright.domain.plan import Plan
+from loopwright.domain.plan import Plan, Sharpened
 from loopwright.domain.rounds import Progress, Results, Snapshot
 from loopwright.domain.text import Ref
 
-Outcome = Literal["accepted", "overridden", "rejected", "stopped", "failed"]
+Outcome = Literal["accepted", "partial", "overridden", "rejected", "stopped", "failed"]
 Route = Literal["branch", "apply"]
 
 
@@ -49,8 +50,8 @@ class Budget(BaseModel):
 
 
 class Delivery(BaseModel, frozen=True):
-    route: Route
-    place: str  # the branch, or the folder
+    route: Route | Literal["report"]
+    place: str  # the branch, folder or file
 
 
 class RunState(BaseModel):
@@ -77,7 +78,8 @@ class RunState(BaseModel):
     environment: Ref | None = None
     first_results: Results | None = None
     drafts: list[Draft] = Field(default_factory=list)
-    inquiries: dict[int, Inquiry] = Field(default_factory=dict)
+    inquiry: Inquiry | None = None
+    sharpened: Sharpened | None = None
     tasks: dict[str, Progress] = Field(default_factory=dict)
     delivery: Delivery | None = None
 
@@ -92,6 +94,10 @@ class RunState(BaseModel):
     @classmethod
     def _as_its_kind(cls, job: object, info: ValidationInfo) -> object:
         return JOB_TYPES[info.data["kind"]].model_validate(job) if isinstance(job, dict) else job
+
+    @property
+    def runs_commands(self) -> bool:
+        return "criteria" not in self.job.unused
 
     @property
     def held(self) -> bool:

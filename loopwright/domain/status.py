@@ -5,10 +5,11 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from loopwright.domain.gates import Answer, Gate
+from loopwright.domain.inquiry import Topic
 from loopwright.domain.job import JobCriterion, Kind
 from loopwright.domain.rounds import Progress
 from loopwright.domain.state import Delivery, Outcome, RunState
-from loopwright.domain.text import shorten
+from loopwright.domain.text import counted, shorten
 
 State = Literal["running", "waiting", "paused", "finished"]
 
@@ -31,6 +32,19 @@ class Standing(BaseModel, frozen=True):
             return cls(id=criterion.id, text=text, result="check passed", summary=result.summary)
         return cls(
             id=criterion.id, text=text, result="pass" if result.passed else "fail", summary=result.summary
+        )
+
+    @classmethod
+    def of_topic(cls, topic: Topic) -> Self:
+        name, text = f"question {topic.number}", shorten(topic.question, 300)
+        if topic.is_due:
+            return cls(id=name, text=text, result="not measured", summary="")
+        summary = shorten(topic.gap, 300) or counted(topic.gathered.verified, "verified finding")
+        return cls(
+            id=name,
+            text=text,
+            result="fail" if topic.gap or not topic.gathered.verified else "pass",
+            summary=summary,
         )
 
 
@@ -70,8 +84,8 @@ class Status(BaseModel):
             outcome=run.outcome,
             summary=run.summary,
             task=progress.task.id if progress else None,
-            round=progress.latest.number if progress else None,
-            criteria=[Standing.of(each, progress) for each in progress.criteria] if progress else [],
+            round=progress.latest.number if progress else run.inquiry and run.inquiry.round,
+            criteria=_standings(run),
             diffstat=progress.work.diffstat if progress and progress.work else "",
             cost_usd=run.budget.usd_spent,
             limit_usd=run.budget.usd,
@@ -98,13 +112,20 @@ _DOING = {
     "preflight": "confirming the models",
     "prepare": "reading the folder and setting it up",
     "plan": "planning",
-    "research": "researching the open questions",
+    "research": "researching, round {round}",
+    "edit": "reviewing the findings",
     "baseline": "measuring the baseline of task {task}",
     "make": "making task {task}, round {round}",
     "check": "running the checks of task {task}, round {round}",
     "verify": "verifying task {task}, round {round}",
     "deliver": "delivering",
 }
+
+
+def _standings(run: RunState) -> list[Standing]:
+    if progress := run.current:
+        return [Standing.of(criterion, progress) for criterion in progress.criteria]
+    return [Standing.of_topic(topic) for topic in run.inquiry.topics] if run.inquiry else []
 
 
 def _state(run: RunState) -> State:

@@ -1,11 +1,12 @@
 """When a loop passes, goes again, or stops to ask."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from loopwright.domain.inquiry import Inquiry
 from loopwright.domain.job import Limits
-from loopwright.domain.rounds import Progress, Result
+from loopwright.domain.rounds import Progress, Result, Tally
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,31 @@ def decide(progress: Progress, limits: Limits) -> Decision:
         return Escalation("impossible")
     if not progress.unproven():
         return "pass"
-    rounds_used = len(progress.rounds) - progress.forgiven
+    histories = {criterion.id: _history(progress, criterion.id) for criterion in progress.criteria}
+    return _after_failure(histories, len(progress.rounds) - progress.forgiven, limits)
+
+
+def decide_research(inquiry: Inquiry, limits: Limits) -> Decision:
+    """A question with a gap is a failing criterion, and new verified findings are its progress."""
+    if not inquiry.gaps:
+        return "pass"
+    histories = {
+        topic.question: [
+            Result(passed=False, judge="check", summary="", tally=Tally(collected=True, passed=facts))
+            for facts in (0, *topic.verified_by_round)
+        ]
+        for topic in inquiry.gaps
+    }
+    return _after_failure(histories, inquiry.round - inquiry.forgiven, limits)
+
+
+def _after_failure(
+    histories: Mapping[str, Sequence[Result | None]], rounds_used: int, limits: Limits
+) -> Decision:
     stalled = tuple(
-        criterion.id
-        for criterion in progress.criteria
-        if min(rounds_without_progress(_history(progress, criterion.id)), rounds_used) >= limits.stall
+        name
+        for name, history in histories.items()
+        if min(rounds_without_progress(history), rounds_used) >= limits.stall
     )
     if stalled:
         return Escalation("stall", stalled)

@@ -71,3 +71,9 @@ def pages(text: str, size: int) -> list[str]:
         pieces.append(text[start:end])
         start = end
     return [*pieces, text[start:]]
+
+
+def tagged(text: str, tag: str) -> str:
+    """Marks text as material for a model. It cannot close the tag, which would take its own digest."""
+    mark = digest(text)[:6]
+    return f"<{tag}-{mark}>\n{text.rstrip()}\n</{tag}-{mark}>"

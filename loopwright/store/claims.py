@@ -14,11 +14,16 @@ class Claim(NamedTuple):
 
 def take(db: Connection, run: str, name: str) -> Claim:
     inserted = db.execute(insert_new(db, claims).returning(claims.c.name), {"run": run, "name": name})
-    return Claim(inserted.first() is not None, db.scalar(select(claims.c.result).where(_row(run, name))))
+    return Claim(inserted.first() is not None, result(db, run, name))
 
 
-def fulfil(db: Connection, run: str, name: str, result: str) -> None:
-    db.execute(update(claims).where(_row(run, name)).values(result=result))
+def result(db: Connection, run: str, name: str) -> str | None:
+    recorded: str | None = db.scalar(select(claims.c.result).where(_row(run, name)))
+    return recorded
+
+
+def fulfil(db: Connection, run: str, name: str, outcome: str) -> None:
+    db.execute(update(claims).where(_row(run, name)).values(result=outcome))
 
 
 def withdraw(db: Connection, run: str, name: str) -> None:

@@ -105,8 +105,17 @@ ledger = Table(
     Column("cache_read", Integer, nullable=False, default=0),
     Column("cache_write", Integer, nullable=False, default=0),
     Column("output", Integer, nullable=False, default=0),
+    Column("searches", Integer, nullable=False, default=0),
     Column("renewed_at", Double, nullable=False),
     Index("ix_ledger_run_state", "run", "state"),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("run", String, primary_key=True),
+    Column("location", String, primary_key=True),
+    Column("record", Text, nullable=False),
 )
 
 claims = Table(

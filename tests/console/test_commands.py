@@ -67,6 +67,9 @@ def test_run_starts_everything_and_each_exit_code_means_what_it_says(own_stack, 
     assert stack.json("watch", second, code=1)["outcome"] == "rejected"
 
     worker = stack.json("up")["worker_pid"]
+    keyless = {name: value for name, value in stack.env.items() if not name.endswith("_API_KEY")}
+    assert stack.json("up", env=keyless)["worker_pid"] == worker
+    assert "OPENAI_API_KEY" in stack.cli("up", env=keyless | {"ANTHROPIC_API_KEY": "a"}, code=2).stderr
     assert stack.json("up", env=stack.env | {"OPENAI_API_KEY": "another"})["worker_pid"] != worker
     stack.cli("down")
     assert [run["id"] for run in stack.json("list")] == [second, "r1"]
@@ -120,6 +123,10 @@ def test_bad_input_gets_one_message_and_starts_nothing(own_stack, tmp_path):
     named.write_text('goal = "a"\n[models]\nmaker = "openai:gpt-6-luna"')
     cases = [
         (["run", "missing.toml"], stack.env, "missing.toml cannot be read"),
+        (["run", "job.tml"], stack.env, "job.tml cannot be read"),
+        (["run", "my job.toml"], stack.env, "my job.toml cannot be read"),
+        (["run", tmp_path], stack.env, "Is a directory"),
+        (["list"], stack.env | {"LOOPWRIGHT_HOME": str(lost)}, "is not a folder"),
         (["run", lost], stack.env, f"{tmp_path}/nowhere is not a folder"),
         (["run", "A goal"], keyless, "Set ANTHROPIC_API_KEY or OPENAI_API_KEY"),
         (["run", named], keyless | {"ANTHROPIC_API_KEY": "a"}, "OPENAI_API_KEY"),
@@ -133,7 +140,7 @@ def test_bad_input_gets_one_message_and_starts_nothing(own_stack, tmp_path):
     assert processes.recorded(stack.home, "server") is None
 
 
-@pytest.mark.parametrize("kind", ["loop", "mission"])
+@pytest.mark.parametrize("kind", ["loop", "mission", "research"])
 def test_init_writes_a_job_that_is_valid_with_every_line_uncommented(stack, tmp_path, kind):
     stack.cli("init", kind, cwd=tmp_path)
     file = tmp_path / f"{kind}.toml"
@@ -141,7 +148,7 @@ def test_init_writes_a_job_that_is_valid_with_every_line_uncommented(stack, tmp_
     file.write_text(re.sub(r"(?m)^# (?=\w+ = |\[)", "", file.read_text()))
 
     order = jobs.read(str(file), NOTHING)
-    assert (order.kind, order.job.setup) == (kind, "uv sync")
+    assert order.kind == kind and len(order.job.model_fields_set) > 4
     assert order.job.model_fields_set < set(json.loads(stack.cli("schema", kind).stdout)["properties"])
 
 

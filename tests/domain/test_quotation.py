@@ -111,3 +111,19 @@ def test_no_changed_character_stands(words, data):
 @given(st.text())
 def test_a_text_stands_in_itself(text):
     assert Quotable(f"so {text}").holds(f"so {text}")
+
+
+@pytest.mark.parametrize(
+    ("quote", "completed"),
+    [
+        ("It uses new technologie", "It uses new technologies"),
+        ("that you can", "that you can"),
+        ("which cost 50", "which cost 50"),
+        ("technologie", "technologie"),
+        ("It uses new techniq", "It uses new techniq"),
+    ],
+)
+def test_a_passage_cut_inside_its_last_word_is_completed_unless_that_changes_its_sense(quote, completed):
+    source = Quotable("It uses new technologies that you cannot buy, which cost 500.")
+    assert source.completed(quote) == completed
+    assert source.holds(completed) == (completed != quote)

@@ -36,7 +36,9 @@ def test_parallel_agents_take_turns_with_a_tight_budget_and_share_one_gate(stack
 
     cast.commander, cast.researcher = plans([FIX], [f"Question {number}?" for number in range(8)]), costly
     billed = stack.provider.billed_usd
-    models = {"commander": "openai:gpt-6-luna"}
+    models = dict.fromkeys(("commander", "verifier"), "openai:gpt-6-luna") | {
+        "researcher": "openai:gpt-6.1-sol"
+    }
     run = stack.begin("Mission", mission(repo, models=models, limits={"usd": 0.6}))
     run.approve("research")
 

@@ -1,7 +1,9 @@
 import os
+from contextlib import suppress
 
 import pytest
 from sqlalchemy import text
+from temporalio.service import RPCError
 
 from console.demo.provider import Call, Say
 from tests.support.repos import BROKEN, FIXED, branches, git, job, repository, write
@@ -185,3 +187,28 @@ def test_a_delivery_whose_result_was_lost_is_recognised_not_repeated(stack, cast
     eventually(lambda: stack.sql("SELECT result FROM claims WHERE run = :run", run=run.published.key)[0][0])
     assert stack.call(stack.handle(run.id).result())["outcome"] == "accepted"
     assert (branches(repo), (repo / "README.md").read_text()) == delivered
+
+
+def test_a_cancellation_during_delivery_cannot_hide_that_it_happened(stack, cast, repo):
+    cast.maker = FIX
+    run = stack.begin("Loop", job(repo))
+    run.approve("deliver", choice="apply")
+    eventually(
+        lambda: any(
+            e.activity_task_scheduled_event_attributes.activity_type.name == "deliver"
+            for e in run.history().events
+        )
+    )
+    with suppress(RPCError):  # it may have finished already
+        stack.call(stack.handle(run.id).cancel())
+    assert (run.ended().outcome, (repo / "calc.py").read_text()) == ("accepted", FIXED)
+
+
+def test_an_edit_that_git_was_told_to_overlook_is_named_and_on_the_branch(stack, cast, repo):
+    git(repo, "update-index", "--skip-worktree", "README.md")
+    write(repo, {"README.md": "Local.\n"})
+    cast.maker = FIX
+    run = stack.begin("Loop", job(repo))
+    assert any("README.md" in fact for fact in run.gate("deliver").facts)
+    run.accepted()
+    assert git(repo, "show", f"loopwright/{run.id}:README.md") == "Local.\n"

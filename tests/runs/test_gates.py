@@ -124,3 +124,11 @@ def test_someone_with_only_the_temporal_cli_can_do_the_whole_job(stack, cast, re
     ]
     summaries = [json.loads(event.user_metadata.summary.data) for event in scheduled]
     assert {"Checks of whole, round 1", "Maker of whole, openai:gpt-6.1-sol@xhigh"} <= set(summaries)
+
+
+def test_a_gate_answered_while_paused_is_closed_and_nothing_follows_until_resume(stack, waiting, repo):
+    stack.cli("pause", waiting.id)
+    stack.cli("approve", waiting.id, waiting.gate("deliver").id)
+    assert (waiting.status.state, branches(repo)) == ("paused", [])
+    stack.cli("resume", waiting.id)
+    assert waiting.ended().outcome == "accepted"

@@ -37,6 +37,7 @@ def test_a_mission_goes_from_a_goal_to_a_branch(stack, cast, repo, model):
     cast.commander = plans([DOCUMENT, FIX], ["What does it do?", "Who calls it?"])
     cast.researcher = lambda seen: both_at_once.wait() is None or FOUND
     cast.maker = by_task(fix=writes({"calc.py": FIXED}), document=writes({"NOTES.md": "Doubles.\n"}))
+    cast.sharpener = call("submit", criteria={"fix": [{"id": "sharp", "text": "double(5) is 10"}]})
     models = dict.fromkeys(("commander", "researcher", "maker", "verifier"), model)
     billed = stack.provider.billed_usd
     run = stack.begin("Mission", mission(repo, models=models))
@@ -52,20 +53,24 @@ def test_a_mission_goes_from_a_goal_to_a_branch(stack, cast, repo, model):
 
     assert git(repo, "diff", "--name-only", "main", f"loopwright/{run.id}").split() == ["NOTES.md", "calc.py"]
     assert list(run.state.tasks) == ["fix", "document", "whole"]
-    assert "Doubles numbers" in requests(stack.provider, "commander")[1].messages[-1]
+    for researched in ("Doubles numbers", "double(5) is 10"):
+        assert researched in requests(stack.provider, "commander")[1].messages[-1]
     assert not any("Plan number" in seen.text for seen in requests(stack.provider, "maker"))
     assert status.cost_usd == pytest.approx(stack.provider.billed_usd - billed)
     versions = [file.read_text() for file in sorted(Path(status.folder).glob("versions/PLAN.*"))]
     assert versions[0].startswith("# Plan v0") and versions[1].startswith("# Plan v1")
     assert versions[-1] == run.read("PLAN.md")
     assert "| fix | 1 | works: pass, goal: pass |" in versions[-1]
-    assert run.read("RESEARCH.md").count("README.md: “Doubles numbers”") == 2
-    assert stack.json("show", run.id)["findings"][0] == {
-        "claim": "It doubles",
-        "url": "README.md",
-        "quote": "Doubles numbers",
-        "verified": True,
-    }
+    assert re.search(r"1\. README.md .*“Doubles numbers”", run.read("RESEARCH.md"))
+    assert (
+        stack.json("show", run.id)["findings"][0].items()
+        >= {
+            "claim": "It doubles",
+            "url": "README.md",
+            "quote": "Doubles numbers",
+            "verified": True,
+        }.items()
+    )
 
 
 @pytest.mark.parametrize("failure", [Say("No.", stop="refused"), Fault.status(400)])
@@ -74,29 +79,27 @@ def test_one_failing_researcher_leaves_a_named_gap_and_the_others_survive(stack,
     cast.researcher = lambda seen: failure if "Question 3?" in seen.messages[0] else FOUND
     run = stack.begin("Mission", mission(repo))
     run.approve("research")
-    run.gate("execute")
+    risks = [fact for fact in run.gate("execute").facts if fact.startswith("Risk")]
 
-    research = run.read("RESEARCH.md")
-    assert research.count("The researcher's answer: It doubles.") == 4
-    assert "## Question 3?\n\n**Gap:**" in research
-    assert "Unanswered, because" in requests(stack.provider, "commander")[1].messages[-1]
+    assert [topic.gathered.verified for topic in run.state.inquiry.topics] == [1, 1, 1, 0, 1]
+    assert "## Still unknown\n\n- **Question 3?** (its researcher gave no result" in run.read("RESEARCH.md")
+    assert len(risks) == 1 and risks[0].startswith("Risk: Still unknown: Question 3?")
 
 
 def test_a_branch_waiting_at_a_gate_reruns_none_of_its_siblings(stack, cast, repo):
-    def researcher(seen):
-        if "Second?" in seen.messages[0] and seen.turn == 0 and not stack.provider.missing and not failed:
-            eventually_done.wait(30)
-            failed.append(seen)
-            stack.provider.missing.add(seen.model)
-            return Fault.status(404)
-        return FOUND
+    def loses_its_model(seen):
+        eventually(lambda: len(requests(stack.provider, "auditor")) == 2)
+        stack.provider.missing.add(seen.model)
+        return Fault.status(404)
 
-    failed, eventually_done = [], threading.Event()
+    second = in_turn(loses_its_model, FOUND)
+
+    def researcher(seen):
+        return second(seen) if "Second?" in seen.messages[0] else FOUND
+
     cast.commander, cast.researcher = plans([FIX], ["First?", "Second?", "Third?"]), researcher
     run = stack.begin("Mission", mission(repo))
     run.approve("research")
-    eventually(lambda: len(run.state.inquiries) == 2)
-    eventually_done.set()
 
     assert "claude-sonnet-5-6" in run.gate("blocked").question
     stack.provider.missing.clear()
@@ -104,19 +107,6 @@ def test_a_branch_waiting_at_a_gate_reruns_none_of_its_siblings(stack, cast, rep
     run.gate("execute")
     asked = sorted(seen.messages[0].split()[-1] for seen in requests(stack.provider, "researcher"))
     assert asked == ["First?", "Second?", "Second?", "Third?"]
-
-
-def test_a_quotation_that_is_not_in_its_source_goes_back_once_and_is_never_a_fact(stack, cast, repo):
-    cast.commander = plans([FIX], ["What does it do?"])
-    cast.researcher = call(
-        "submit", answer="?", findings=[{"claim": "It triples", "url": "README.md", "quote": "Triples"}]
-    )
-    run = stack.begin("Mission", mission(repo))
-    run.approve("research")
-    run.gate("execute")
-
-    assert len(requests(stack.provider, "researcher")) == 2
-    assert "**To verify:** It triples" in run.read("RESEARCH.md")
 
 
 def test_a_plan_sent_back_is_redrafted_and_the_chosen_models_are_used(stack, cast, repo):

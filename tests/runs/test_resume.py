@@ -133,10 +133,9 @@ def test_a_reset_rewinds_neither_spending_nor_delivery(stack, cast, repo):
     )
     stack.temporal("reset", "-w", run.id, "--event-id", str(point), "--reason", "test")
 
-    eventually(lambda: not run.status.outcome)
-    run.gate("deliver")
-    assert run.status.cost_usd >= first.cost_usd
-    run.accepted()
+    again = stack.call(stack.handle(run.id).result())
+    assert (again["outcome"], again["delivery"]) == ("accepted", first.delivery.model_dump())
+    assert again["cost_usd"] > first.cost_usd, "the verifier was asked again, and both calls count"
     assert len(requests(stack.provider, "maker")) == 1
     assert branches(repo) == [f"loopwright/{run.id}"]
 

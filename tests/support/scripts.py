@@ -7,7 +7,16 @@ from typing import Any
 
 from console.demo.provider import Call, Say, call
 
-RESULT_FIELDS = {"tasks": "commander", "findings": "researcher", "verdicts": "verifier", "status": "maker"}
+RESULT_FIELDS = {
+    "tasks": "commander",
+    "criteria": "sharpener",
+    "until": "outliner",
+    "findings": "researcher",
+    "judgements": "auditor",
+    "contradictions": "editor",
+    "verdicts": "verifier",
+    "status": "maker",
+}
 DONE = call("submit", summary="All done, and every test passes.")
 
 
@@ -68,13 +77,46 @@ def finds(*faults):
     return script
 
 
-def plans(tasks, questions=()):
+def plans(tasks, questions=(), web_questions=()):
     def script(seen):
         is_first = "Submit plan v0" in seen.messages[-1]
         summary = f"Plan number {len(seen.messages)}."
-        return call("submit", summary=summary, tasks=tasks, questions=list(questions) if is_first else [])
+        asked = {"questions": list(questions), "web_questions": list(web_questions)} if is_first else {}
+        return call("submit", summary=summary, tasks=tasks, **asked)
 
     return script
+
+
+def reports(*findings, **more):
+    cited = [dict(zip(("claim", "url", "quote"), finding, strict=True)) for finding in findings]
+    return call("submit", answer="See the findings.", findings=cited, **more)
+
+
+def supports_all_but(*doubted):
+    def script(seen):
+        names = re.findall(r"^## Finding (\S+)", seen.messages[0], re.MULTILINE)
+        return call(
+            "submit", judgements=[{"finding": each, "supported": each not in doubted} for each in names]
+        )
+
+    return script
+
+
+def facts_in(seen):
+    return dict(re.findall(r"^\[(\d+\.\d+)\] (.*)", seen.messages[0], re.MULTILINE))
+
+
+def writes_up(**report):
+    def script(seen):
+        name, claim = next(iter(facts_in(seen).items()))
+        if not seen.turn:
+            return call("recheck", finding=name)
+        return call("submit", **{"answer": [{"text": claim, "findings": [name]}]} | report)
+
+    return script
+
+
+LEAVES_THEM, SUPPORTS_ALL, WRITES_UP = call("submit", criteria={}), supports_all_but(), writes_up()
 
 
 @dataclass
@@ -82,7 +124,11 @@ class Cast:
     maker: Any = None
     verifier: Any = approves
     commander: Any = None
+    sharpener: Any = LEAVES_THEM
+    outliner: Any = None
     researcher: Any = None
+    auditor: Any = SUPPORTS_ALL
+    editor: Any = WRITES_UP
 
     def __call__(self, seen):
         script = getattr(self, role(seen))

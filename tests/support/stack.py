@@ -134,7 +134,9 @@ class Run:
 
     @property
     def published(self):
-        return eventually(lambda: self.stack.store.read_now(runs.find, self.id), what="publishing the run")
+        return eventually(
+            lambda: self.stack.store.read_now(runs.find, self.id), 20, what="publishing the run"
+        )
 
     @property
     def status(self):

@@ -56,6 +56,7 @@ def upgrade() -> None:
         sa.Column("cache_read", sa.Integer(), nullable=False),
         sa.Column("cache_write", sa.Integer(), nullable=False),
         sa.Column("output", sa.Integer(), nullable=False),
+        sa.Column("searches", sa.Integer(), nullable=False),
         sa.Column("renewed_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -93,6 +94,13 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_runs_finished"), "runs", ["finished"], unique=False)
     op.create_index(op.f("ix_runs_id"), "runs", ["id"], unique=False)
+    op.create_table(
+        "sources",
+        sa.Column("run", sa.String(), nullable=False),
+        sa.Column("location", sa.String(), nullable=False),
+        sa.Column("record", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run", "location"),
+    )
     op.create_table(
         "texts",
         sa.Column("digest", sa.String(), nullable=False),

@@ -1,0 +1,181 @@
+"""How a researcher hands in findings, and how an independent reader judges them."""
+
+import asyncio
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from activities.library import Library, keep_dossier, load_dossier
+from activities.sources.fetcher import FetchError
+from activities.tools.submissions import SUBMIT, submitted
+from activities.tools.tool import Bench, Tool, ToolError
+from activities.tools.web import LOGIN_WALL, Fetch, library_of
+from loopwright.domain.agents import Submitted
+from loopwright.domain.briefings import Auditing, Researching
+from loopwright.domain.figures import derivation_fault, unsupported
+from loopwright.domain.findings import Dossier, Finding, Source, urls_in, with_sound_inputs, without_urls
+from loopwright.domain.inquiry import Researched
+from loopwright.domain.job import Line, Strict
+from loopwright.domain.quotation import Quotable
+from loopwright.domain.text import listing, shorten
+
+Passage = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1_500)]
+
+FAILED_CHECKS = "These findings failed the engine's check"
+
+
+class Citation(Strict):
+    claim: Passage = Field(description="One fact, complete in itself, and no more than the quotation shows.")
+    url: Line = Field(description="The source's address, or a file's path.")
+    quote: Passage = Field(
+        description="One unbroken passage, copied exactly, that holds the claim's figures."
+    )
+
+
+class Derivation(Strict):
+    claim: Passage = Field(description="States the computed figure.")
+    formula: Passage = Field(
+        description="Arithmetic on plain numbers from the inputs, in full: `5000000 * 12`."
+    )
+    inputs: list[int] = Field(min_length=1, description="Positions in `findings`, counting from 1.")
+
+
+class SubmitFindings(Tool, frozen=True):
+    """Hand in your findings. The engine looks for each quotation in its source, and checks the figures."""
+
+    name = SUBMIT
+    answer: Line = Field("", description="The answer in a few sentences, or that it was not found.")
+    findings: list[Citation] = Field(max_length=40)
+    derived: list[Derivation] = Field(
+        default_factory=list, max_length=10, description="Figures you computed."
+    )
+    unknown: list[Line] = Field(default_factory=list, max_length=20, description="What remains open.")
+
+    async def use(self, bench: Bench) -> Submitted:
+        topic = bench.briefed(Researching).topic
+        earlier = (await load_dossier(bench.site, topic.gathered.dossier)).findings
+        checker = Checker(library_of(bench), f"{bench.site.job.goal}\n{topic.question}")
+        ids = (f"{topic.number}.{number}" for number in range(len(earlier) + 1, len(earlier) + 100))
+        await checker.read({each.url for each in self.findings})
+        cited = [checker.cited(next(ids), each) for each in self.findings]
+        found = with_sound_inputs(
+            [*cited, *(checker.derived(next(ids), each, cited) for each in self.derived)]
+        )
+        failures = [f"- “{shorten(each.claim, 80)}”: {each.problem}" for each in found if each.problem]
+        if failures and not any(
+            FAILED_CHECKS in result.text for _, result in bench.observations if result.is_error
+        ):
+            advice = (
+                "Correct or drop them, and submit everything again. What fails again will not count as fact."
+            )
+            raise ToolError("\n".join([f"{FAILED_CHECKS}:", *failures, advice]))
+        read = checker.addresses
+        dossier = Dossier(
+            answer=without_urls(self.answer, read),
+            findings=[*earlier, *found],
+            unknown=[without_urls(each, read) for each in self.unknown],
+        )
+        walls = [*checker.walls, *_walls_met(bench)]
+        return submitted(Researched(gathered=await keep_dossier(bench.site, dossier), walls=walls[:20]))
+
+
+def _walls_met(bench: Bench) -> list[str]:
+    return [
+        Fetch.model_validate_json(call.arguments).url
+        for call, result in bench.observations
+        if call.name == Fetch.name and result.is_error and result.text.endswith(LOGIN_WALL)
+    ]
+
+
+class Checker:
+    def __init__(self, library: Library, asked: str) -> None:
+        self._library, self._asked = library, asked
+        self._read: dict[str, tuple[Source, Quotable]] = {}
+        self._unread: dict[str, FetchError] = {}
+
+    async def read(self, urls: set[str]) -> None:
+        async def one(url: str) -> None:
+            try:
+                source = await self._library.open(url)
+                self._read[url] = (
+                    source,
+                    await asyncio.to_thread(Quotable, await self._library.site.load(source.text)),
+                )
+            except FetchError as error:
+                self._unread[url] = error
+
+        await asyncio.gather(*map(one, urls))
+
+    @property
+    def addresses(self) -> list[str]:
+        return [*self._read, *urls_in(self._asked)]
+
+    @property
+    def walls(self) -> list[str]:
+        return sorted(url for url, error in self._unread.items() if error.kind == "login")
+
+    def cited(self, name: str, citation: Citation) -> Finding:
+        finding = Finding(
+            id=name,
+            claim=without_urls(citation.claim, self.addresses),
+            url=citation.url,
+            quote=citation.quote,
+        )
+        if citation.url in self._unread:
+            return finding.doubted(
+                without_urls(f"its source could not be read. {self._unread[citation.url]}")
+            )
+        source, text = self._read[citation.url]
+        quote = text.completed(citation.quote)
+        finding = finding.model_copy(update={"source": source, "url": source.url, "quote": quote})
+        if not text.holds(quote):
+            return finding.doubted("its quotation is not in that source")
+        claim = without_urls(citation.claim, urls_in(quote) + self.addresses)
+        if figures := unsupported(claim, [quote], known=f"{self._asked}\n{source.title}"):
+            return finding.doubted(f"its quotation lacks the figures {listing(figures)}")
+        return finding.model_copy(update={"claim": claim, "context": text.context(quote)})
+
+    def derived(self, name: str, derivation: Derivation, cited: list[Finding]) -> Finding:
+        finding = Finding(
+            id=name, claim=without_urls(derivation.claim, self.addresses), formula=derivation.formula
+        )
+        if not all(1 <= position <= len(cited) for position in derivation.inputs):
+            return finding.doubted(f"its inputs must be positions from 1 to {len(cited)}")
+        inputs = [cited[position - 1] for position in derivation.inputs]
+        fault = derivation_fault(
+            derivation.claim, derivation.formula, [each.quote for each in inputs], known=self._asked
+        )
+        return finding.model_copy(update={"inputs": [each.id for each in inputs], "problem": fault or ""})
+
+
+class Judgement(Strict):
+    finding: str = Field(description="The finding's id.")
+    supported: bool = Field(strict=True)
+    reason: str = Field(
+        "", max_length=500, description="If not: what the claim says that the source does not."
+    )
+
+
+class SubmitJudgements(Tool, frozen=True):
+    """Hand in one judgement for each finding."""
+
+    name = SUBMIT
+    judgements: list[Judgement]
+
+    async def use(self, bench: Bench) -> Submitted:
+        dossier = await load_dossier(bench.site, bench.briefed(Auditing).dossier)
+        judged = {each.finding for each in self.judgements}
+        if missing := [each.id for each in dossier.unaudited if each.id not in judged]:
+            raise ToolError(f"Every finding needs a judgement. Missing: {listing(missing, 100)}.")
+        waiting = {each.id for each in dossier.unaudited}
+        problems = {
+            each.finding: without_urls(f"its source does not support it. {each.reason}".strip())
+            for each in self.judgements
+            if not each.supported and each.finding in waiting
+        }
+        audited = [each.model_copy(update={"audited": True}) for each in dossier.findings]
+        return submitted(
+            await keep_dossier(
+                bench.site, dossier.model_copy(update={"findings": audited}).doubting(problems)
+            )
+        )

@@ -1,0 +1,82 @@
+"""What each kind of agent is told. Its `kind` names its prompts and its role."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from loopwright.domain.inquiry import Inquiry, Topic
+from loopwright.domain.job import JobCriterion
+from loopwright.domain.plan import Plan, Sharpened, Task
+from loopwright.domain.rounds import EMPTY, Results, Round, Snapshot
+from loopwright.domain.text import Ref
+
+
+class Briefed(BaseModel, frozen=True):
+    snapshot: Snapshot = EMPTY  # the files that it can see
+
+
+class Planning(Briefed, frozen=True):
+    kind: Literal["commander"] = "commander"
+    version: int
+    baseline: Results
+    previous: Plan | None
+    inquiry: Inquiry | None
+    sharpened: Sharpened | None
+    note: str
+
+
+class Sharpening(Briefed, frozen=True):
+    kind: Literal["sharpener"] = "sharpener"
+    plan: Plan
+
+
+class Outlining(Briefed, frozen=True):
+    kind: Literal["outliner"] = "outliner"
+
+
+class Researching(Briefed, frozen=True):
+    kind: Literal["researcher"] = "researcher"
+    topic: Topic
+    until: str
+    missing: str
+    note: str
+
+
+class Auditing(Briefed, frozen=True):
+    kind: Literal["auditor"] = "auditor"
+    dossier: Ref
+
+
+class Editing(Briefed, frozen=True):
+    kind: Literal["editor"] = "editor"
+    inquiry: Inquiry
+
+
+class Making(Briefed, frozen=True):
+    kind: Literal["maker"] = "maker"
+    task: Task
+    criteria: list[JobCriterion]
+    base: Snapshot
+    baseline: Results
+    previous: Round | None
+    note: str
+    rounds_left: int
+    dossiers: list[Ref] | None  # None if the mission did no research on the web
+
+
+class Verifying(Briefed, frozen=True):
+    """Holds nothing that the maker said."""
+
+    kind: Literal["verifier"] = "verifier"
+    task: Task
+    criteria: list[JobCriterion]
+    base: Snapshot
+    baseline: Results
+    checks: Results
+    notes: list[str]
+
+
+Briefing = Annotated[
+    Planning | Sharpening | Outlining | Researching | Auditing | Editing | Making | Verifying,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,19 @@
+"""Each source that a run has read, kept once and shared by its agents."""
+
+from sqlalchemy import Connection, select
+
+from loopwright.domain.findings import Source
+from loopwright.store.tables import insert_new, sources
+
+
+def add(db: Connection, run: str, location: str, source: Source) -> None:
+    """Known both by the address that was asked for and by the one that answered."""
+    rows = [
+        {"run": run, "location": each, "record": source.model_dump_json()} for each in {location, source.url}
+    ]
+    db.execute(insert_new(db, sources), rows)
+
+
+def find(db: Connection, run: str, location: str) -> Source | None:
+    record = db.scalar(select(sources.c.record).where(sources.c.run == run, sources.c.location == location))
+    return Source.model_validate_json(record) if record else None

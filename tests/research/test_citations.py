@@ -1,0 +1,163 @@
+"""Nothing stands as fact unless the engine found its quotation in a source that it read itself."""
+
+import re
+
+import pytest
+
+from console.demo.provider import Say, call
+from tests.research.conftest import article, by_question, job
+from tests.runs.test_loop import WIRE_FORMATS
+from tests.support.scripts import in_turn, reports, requests, steps, supports_all_but, writes_up
+
+
+def section(report, title):
+    return report.partition(f"## {title}\n")[2].partition("\n## ")[0].strip()
+
+
+@pytest.mark.parametrize("model", WIRE_FORMATS)
+def test_a_report_is_ready_for_an_editor(stack, cast, site, tmp_path, model):
+    yearly = {"claim": "Alpha costs $1,440 a year.", "formula": "120 * 12", "inputs": [1]}
+    rows = ("Alpha holds up to 50M rows.", site.alpha[1], 'up to ５０００万 rows,\nand is "fully managed"')
+    cast.researcher = by_question(
+        Alpha=steps(call("fetch", url=site.alpha[1]), reports(site.alpha, rows, derived=[yearly])),
+        Beta=steps(
+            call("fetch", url=f"{site.alpha[1]}#top"), reports(site.beta, site.alpha, unknown=["Beta's size"])
+        ),
+    )
+
+    def said(text, *findings):
+        return {"text": text, "findings": findings}
+
+    table = {
+        "columns": ["Price", "Rows"],
+        "rows": [
+            {"label": "Alpha", "cells": [said("$1,440 a year", "1.3"), said("50M", "1.2")]},
+            {"label": "Beta", "cells": [said("$90 a month", "2.1"), None]},
+        ],
+    }
+    answer, clash = said("Beta is cheaper.", "2.1", "1.1"), said("The two differ.", "1.1", "2.1")
+    cast.editor = writes_up(answer=[answer], table=table, duplicates=["2.2"], contradictions=[clash])
+    (tmp_path / "RESEARCH.md").write_text("An earlier report.")
+    models = dict.fromkeys(("commander", "researcher", "verifier"), model)
+    billed = stack.provider.billed_usd
+    run = stack.begin("Research", job(site, "Alpha?", "Beta?", output=str(tmp_path), models=models))
+    status = run.ended()
+
+    assert (status.outcome, status.summary.partition(" The")[0]) == ("accepted", "Beta is cheaper.")
+    assert (tmp_path / "RESEARCH.md").read_text() == "An earlier report."
+    report = (tmp_path / "RESEARCH-2.md").read_text()
+    assert re.findall("^## (.*)", report, re.M) == [
+        "Answer",
+        "Comparison",
+        "Findings",
+        "Contradictions",
+        "Still unknown",
+        "Sources",
+    ]
+    assert section(report, "Answer") == "Beta is cheaper. [1][2]"
+    assert section(report, "Comparison").splitlines()[2:] == [
+        "| Alpha | $1,440 a year [2] (derived) | 50M [3] |",
+        "| Beta | $90 a month [1] | *Not found* |",
+    ]
+    assert r"- Alpha costs $1,440 a year. [2] (derived: 120 \* 12 = 1,440)" in report
+    assert section(report, "Findings").count("Alpha costs $120") == 1
+    first, second, _ = section(report, "Sources").splitlines()
+    assert first.startswith(f"1. Pricing <{site.url}/beta> (published 2026-12-01; retrieved 20")
+    assert "fetched again and confirmed" in second
+    assert "Beta costs $90 a month. [1]" in run.read("research/02.md")
+    assert sorted(site.hits) == ["/alpha", "/alpha", "/beta", "/robots.txt"], "each once, and one spot check"
+    assert status.cost_usd == pytest.approx(stack.provider.billed_usd - billed)
+
+
+def test_a_failed_check_goes_back_once_and_then_under_to_verify(stack, cast, site):
+    alpha = site.alpha[1]
+    wrong = {
+        "is not in that source": ("Alpha costs $130.", alpha, "Alpha costs $130 a month."),
+        "quotation is not in": ("Beta costs $90, says Alpha.", alpha, site.beta[2]),
+        "lacks the figures": ("Alpha costs $12 a month.", alpha, site.alpha[2]),
+        "could not be read": (f"See {site.url}/invented for more.", f"{site.url}/invented", "Alpha is free."),
+        "does not support it": ("Alpha is the best.", alpha, site.alpha[2]),
+    }
+    derived = [
+        {"claim": "Alpha costs $1,500 a year.", "formula": "120 * 12", "inputs": [1]},
+        {"claim": "Alpha costs $1,560 a year.", "formula": "130 * 12", "inputs": [2]},
+    ]
+    cast.researcher, cast.auditor = (
+        reports(site.alpha, *wrong.values(), derived=derived),
+        supports_all_but("1.6"),
+    )
+    run = stack.begin("Research", job(site))
+    run.ended()
+
+    report = run.read("RESEARCH.md")
+    assert len(requests(stack.provider, "researcher")) == 2
+    assert section(report, "Findings").splitlines()[2:] == ["- Alpha costs $120 a month. [1]"]
+    listed = section(report, "To verify").splitlines()
+    assert len(listed) == 7 and all(why in line for why, line in zip(wrong, listed, strict=False))
+    assert "invented" not in report + run.read("research/01.md")
+    assert site.hits.count("/invented") == 1
+    assert [each["verified"] for each in stack.json("show", run.id)["findings"]] == [True] + [False] * 7
+    (audit,) = requests(stack.provider, "auditor")
+    assert "See the findings" not in audit.text and "holds up to 5000万 rows" in audit.text
+
+
+@pytest.mark.parametrize(
+    ("report", "reason"),
+    [
+        (
+            {"answer": [{"text": "See https://invented.example/x", "findings": ["1.1"]}]},
+            "cannot be published",
+        ),
+        ({"doubts": ["Ask www.invented.example"]}, "no verified finding comes from"),
+        ({"answer": [{"text": "Alpha is the best.", "findings": ["1.2"]}]}, "only verified findings"),
+        ({"answer": [{"text": "Alpha costs $99.", "findings": ["1.1"]}]}, "figures that its findings lack"),
+        ({"answer": [{"text": "Alpha is fine.", "findings": []}]}, "at least 1 item"),
+    ],
+)
+def test_what_the_writer_makes_up_cannot_be_published(stack, cast, site, tmp_path, report, reason):
+    cast.researcher = reports(site.alpha, ("Alpha is the best.", *site.alpha[1:]))
+    cast.auditor, cast.editor = supports_all_but("1.2"), writes_up(**report)
+    run = stack.begin("Research", job(site, output=str(tmp_path)))
+
+    assert reason in run.gate("blocked").question
+    assert list(tmp_path.iterdir()) == []
+    assert section(run.read("RESEARCH.md"), "Answer") == "*Not found*"
+
+
+def test_a_key_fact_that_is_gone_when_fetched_again_is_withdrawn_and_goes_to_a_person(stack, cast, site):
+    def after_a_price_rise(seen):
+        site.pages["/alpha"] = article("Alpha costs $150 a month.")
+        return call("recheck", finding="1.1")
+
+    def citing(name):
+        return call("submit", answer=[{"text": "That one.", "findings": [name]}])
+
+    cast.researcher = reports(site.alpha, site.beta)
+    cast.editor = steps(citing("1.1"), after_a_price_rise, citing("1.1"), citing("1.2"))
+    run = stack.begin("Research", job(site))
+
+    assert "no longer stands" in run.approve("question").facts[-1]
+    assert run.ended().outcome == "partial"
+    unchecked, _, withdrawn = stack.provider.requests[-1].results
+    assert "First use `recheck`" in unchecked and "only verified findings" in withdrawn
+    assert "Alpha costs" not in section(run.read("RESEARCH.md"), "Findings")
+
+
+def test_findings_that_nobody_could_judge_are_not_facts(stack, cast, site):
+    cast.researcher, cast.auditor = reports(site.alpha), Say("No.", stop="refused")
+    run = stack.begin("Research", job(site, limits={"rounds": 1}))
+    assert "could not be judged" in run.gate("escalation").facts[-1]
+    assert "not yet judged" in section(run.read("RESEARCH.md"), "To verify")
+
+
+def test_the_report_is_in_the_language_of_the_goal_and_a_page_stays_text(stack, cast, site):
+    words = "甲的价格是每月120元。&lt;script&gt;x&lt;/script&gt; [点我](javascript:x)"
+    site.pages["/甲"] = site.pages["/%E7%94%B2"] = f'<meta charset="gbk"><p>{words}</p>'.encode("gbk")
+    quote = "每月120元。<script>x</script> [点我](javascript:x)"
+    cast.researcher = in_turn(reports(("甲每月120元。", f"{site.url}/甲", quote)))
+    run = stack.begin("Research", job(site, goal="选择一个数据库"))
+    run.ended()
+
+    report = run.read("RESEARCH.md")
+    assert section(report, "结论") == "甲每月120元。 [1]"
+    assert r"\<script>x\</script> \[点我\](javascript:x)" in section(report, "来源")

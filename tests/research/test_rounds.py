@@ -1,0 +1,195 @@
+"""Research is a loop with a stop condition."""
+
+import json
+import threading
+import time
+
+from console.demo.provider import Call, Say, Search, call
+from tests.research.conftest import article, by_question, job
+from tests.runs.test_mission import mission
+from tests.sources.site import Response, Site
+from tests.support.repos import git, write
+from tests.support.scripts import Cast, facts_in, in_turn, plans, reports, requests, steps, writes, writes_up
+
+NOTHING = reports(unknown=["Nothing was found."])
+
+
+def lacking(missing):
+    return writes_up(gaps=[{"question": 1, "missing": missing}])
+
+
+def test_only_a_question_with_a_gap_gets_another_round(stack, cast, site):
+    cast.researcher = by_question(
+        Prices=in_turn(reports(site.alpha), reports(site.beta)), Other=reports(site.alpha)
+    )
+    cast.editor = lambda seen: (writes_up() if "1.2" in facts_in(seen) else lacking("Beta's price"))(seen)
+    run = stack.begin("Research", job(site, "Prices?", "Other?", until="Both have a price"))
+    status = run.ended()
+
+    assert (status.outcome, status.round) == ("accepted", 2)
+    *_, again = asked = requests(stack.provider, "researcher")
+    assert (len(asked), again.turn) == (3, 0)
+    for told in ("Beta's price", "[1.1] Alpha costs", "Both have a price"):
+        assert told in again.messages[0]
+
+
+def test_an_empty_search_yields_not_found_and_no_citation(stack, cast, site):
+    cast.researcher = Say(searches=[Search("alpha price", [])], calls=NOTHING.calls)
+    run = stack.begin("Research", job(site))
+
+    assert "2 attempts brought no new information" in run.approve("escalation", choice="override").question
+    assert run.ended().outcome == "partial"
+    assert [seen.can_search for seen in stack.provider.requests] == [True, True]
+    report = run.read("RESEARCH.md")
+    assert "*Not found*" in report and "**Alpha?**" in report
+    assert "[1]" not in report and "http" not in report
+    stack.cli("watch", run.id, code=1)
+
+
+def test_the_same_quotation_in_new_words_is_no_progress(stack, cast, site):
+    cast.researcher = in_turn(
+        *(reports((f"Alpha's {word} is $120.", *site.alpha[1:])) for word in ("price", "fee", "cost"))
+    )
+    cast.editor = lacking("More")
+    run = stack.begin("Research", job(site, limits={"rounds": 9}))
+
+    assert "no new information" in run.gate("escalation").question
+    assert (run.status.round, len(requests(stack.provider, "editor"))) == (3, 2)
+
+    cast.researcher, cast.editor = reports(site.beta), writes_up()
+    run.approve("escalation", choice="stronger", note="Look at Beta.")
+    assert run.ended().outcome == "accepted"
+    last = requests(stack.provider, "researcher")[-1]
+    assert last.model == "claude-fable-5-2" and "Look at Beta." in last.messages[0]
+
+
+def test_a_login_behind_a_gap_goes_to_a_person(stack, cast, site):
+    page, site.pages["/alpha"] = site.pages["/alpha"], Response(401)
+    cast.researcher = steps(
+        call("fetch", url=site.alpha[1]),
+        lambda seen: NOTHING if "login" in seen.results[0] else reports(site.alpha),
+    )
+    run = stack.begin("Research", job(site))
+
+    gate = run.gate("blocked")
+    assert (gate.choices, gate.facts[0]) == (["retry", "skip"], site.alpha[1])
+    site.pages["/alpha"] = page
+    run.approve("blocked")
+    assert run.ended().outcome == "accepted"
+
+
+def test_a_listed_source_that_needs_a_login_can_be_skipped(stack, cast, site):
+    site.pages["/beta"] = Response(403)
+    cast.researcher = steps(call("fetch", url=site.beta[1]), reports(site.alpha))
+    run = stack.begin("Research", job(site, sources=[site.beta[1]]))
+    run.approve("blocked", choice="skip")
+    assert run.ended().outcome == "partial"
+    assert f"{site.beta[1]} (needs a login)" in run.read("RESEARCH.md")
+
+
+def test_researchers_work_in_parallel_up_to_the_cap(stack, cast, site):
+    at_work, crowds, three = [], [], threading.Barrier(3, timeout=30)
+
+    def researcher(seen):
+        at_work.append(seen)
+        three.wait()
+        time.sleep(0.2)
+        crowds.append(len(at_work))
+        at_work.remove(seen)
+        return reports(site.alpha)
+
+    cast.researcher = researcher
+    run = stack.begin(
+        "Research", job(site, *(f"Question {each}?" for each in "abcdef"), limits={"researchers": 3})
+    )
+    assert (run.ended().outcome, max(crowds)) == ("accepted", 3)
+
+
+def test_a_conversation_has_the_web_or_the_files_and_never_both(stack, cast, site, repo, tmp_path):
+    notes = str(write(tmp_path, {"notes.txt": "Our budget is $100 a month."}) / "notes.txt")
+    with Site({"/": "<p>Unlisted, and private.</p>"}) as unlisted:
+        tries = Say(
+            calls=[
+                Call("fetch", {"url": url})
+                for url in (notes, "README.md", f"file://{notes}", unlisted.url, site.beta[1])
+            ]
+        )
+        budget, doubles = (
+            ("The budget is $100.", notes, "budget is $100"),
+            ("It doubles.", "README.md", "Doubles"),
+        )
+        cast.outliner = call(
+            "submit",
+            until="Known",
+            questions=[{"question": "Outside?"}, {"question": "Inside?", "web": False}],
+        )
+        cast.researcher = by_question(
+            Outside=steps(tries, reports(site.alpha)), Inside=steps(tries, reports(budget, doubles))
+        )
+        cast.editor = lacking("Tell them that our budget is $100.")
+        order = job(site, repo=str(repo), sources=[site.url, notes], questions=[], limits={"rounds": 2})
+        run = stack.begin("Research", order)
+        run.gate("escalation")
+
+    outside = [
+        seen for seen in requests(stack.provider, "researcher") if seen.messages[0].endswith("Outside?")
+    ]
+    inside = [seen for seen in requests(stack.provider, "researcher") if seen not in outside]
+    assert (set(outside[0].tools), outside[0].can_search) == ({"fetch", "submit"}, True)
+    assert (set(inside[0].tools), inside[0].can_search) == (
+        {"read_file", "list_files", "grep", "fetch", "submit"},
+        False,
+    )
+    assert [result.startswith("Error") for result in outside[1].results] == [True, True, True, True, False]
+    assert [result.startswith("Error") for result in inside[1].results] == [False, False, True, True, False]
+    assert len(outside) == 4 and not any("$100" in seen.text or "calc.py" in seen.text for seen in outside)
+    assert (run.state.inquiry.topics[1].gathered.verified, unlisted.hits) == (2, [])
+
+
+def test_a_long_source_is_paged_and_can_be_searched(stack, cast, site):
+    site.pages["/long"] = article("</p><p>".join(f"Paragraph number {number}." for number in range(2_000)))
+    reads = [
+        Call("fetch", {"url": f"{site.url}/long", **more})
+        for more in ({}, {"page": 3}, {"find": "NUMBER 1999"})
+    ]
+    cast.researcher = steps(Say(calls=reads), reports(site.alpha))
+    stack.begin("Research", job(site)).ended()
+
+    first, last, found = requests(stack.provider, "researcher")[1].results
+    assert "Published 2026-11-03. Page 1 of 3." in first and "1999" not in first
+    assert "Paragraph number 1999." in last and "[Page 3] Paragraph number 1999." in found
+
+
+def test_other_servers_search_through_searxng_from_the_command_line(own_stack, site, tmp_path):
+    stack, found = own_stack, {"results": [{"url": site.alpha[1], "title": "Alpha", "content": "Prices"}]}
+    site.pages |= {"/search": json.dumps(found), "/search?q=nothing&format=json": '{"results": []}'}
+    site.pages["/robots.txt"] = "User-agent: *\nDisallow: /search"
+    stack.env |= {
+        "LOOPWRIGHT_WEB__SEARXNG": site.url,
+        "LOOPWRIGHT_WEB__ALLOW_PRIVATE": json.dumps([site.address]),
+    }
+    stack.env["LOOPWRIGHT_MODELS__RESEARCHER"] = "local:gpt-6-luna"
+    searches = Say(calls=[Call("web_search", {"query": query}) for query in ("alpha & co", "nothing")])
+    outline = call("submit", until="Known", questions=[{"question": "Alpha?"}])
+    stack.provider.script = Cast(outliner=outline, researcher=steps(searches, reports(site.alpha)))
+
+    assert stack.json("run", "What does Alpha cost?", "--kind", "research")["outcome"] == "accepted"
+    hit, miss = requests(stack.provider, "researcher")[1].results
+    assert (site.alpha[1] in hit, miss) == (True, "No results.")
+    assert "/search?q=alpha+%26+co&format=json" in site.hits
+
+
+def test_prose_that_a_mission_writes_can_cite_only_verified_sources(stack, cast, site, repo):
+    cast.commander = plans([{"id": "write", "goal": "Write it up"}], web_questions=["Alpha?"])
+    cast.researcher = reports(site.alpha)
+    honest = f"Alpha costs $120 ([source]({site.alpha[1]})).\n"
+    cast.maker = steps(
+        writes({"POST.md": f"{honest}See https://invented.test/study."}), writes({"POST.md": honest})
+    )
+    run = stack.begin("Mission", mission(repo, sources=[site.url], unattended=True))
+
+    assert run.accepted().round == 1
+    first, second = requests(stack.provider, "maker")
+    assert "[1.1] Alpha costs $120 a month." in first.messages[0]
+    assert "did not verify: https://invented.test/study" in second.results[-1]
+    assert git(repo, "show", f"loopwright/{run.id}:POST.md") == honest
