@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from email.utils import parsedate_tz
 from typing import NamedTuple
 
 from lxml.html import HtmlElement
@@ -21,6 +22,13 @@ MONTH = r"[^\W\d]{3,}\.?"
 DAY = r"\d\d?(?:st|nd|rd|th|er|\.)?"
 IN_WORDS = re.compile(rf"\b(?:{DAY}[ -](?:de |of )?{MONTH}|{MONTH} {DAY}),?[ -](?:de )?\d{{4}}\b")
 IN_URL = re.compile(r"(?<!\d)(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?!\d)")
+TIME = re.compile(
+    r"(?<![\d:+-])(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:[.,]\d+)?)? ?(?P<half>[AP]M\b)?"
+    r" ?(?:(?:GMT|UTC)?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b|(?P<zone>[A-Z]{3,4})\b)?",
+    re.IGNORECASE,
+)
+ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONES |= {"BST": 1, "CET": 1, "CEST": 2, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10}
 
 PUBLISHED_META = re.compile(
     r"(?:[\w-]+[:.-])?(?:published_time|date_?published|pub(?:lish(?:ed)?|lication)?[-_]?date|issued)", re.I
@@ -67,23 +75,44 @@ def parse_date(written: str) -> Dated:
     return Dated(days[0], certain=len(set(days)) == 1) if days else UNDATED
 
 
+def utc_date(timestamp: str) -> Dated:
+    """The day in UTC of a feed's timestamp. One without a zone is taken as written."""
+    timestamp = timestamp[:200]
+    # The form that RSS prescribes needs no dateparser, which takes a second to load.
+    mail = parsedate_tz(timestamp)
+    day = _day(*mail[:3]) if mail else None
+    day, certain = Dated(day, certain=True) if day else parse_date(timestamp)
+    if not day or not EARLIEST <= day < date.max:
+        return UNDATED
+    if time := TIME.search(timestamp):
+        day += ONE_DAY * (_since_utc_midnight(time) // ONE_DAY)
+    return Dated(day, certain and has_come(day))
+
+
+def has_come(day: date) -> bool:
+    return day <= date.today() + ONE_DAY
+
+
+def dates_in(text: str) -> Iterator[str]:
+    return (match[0] for form in (YEAR_FIRST, YEAR_LAST, IN_WORDS) for match in form.finditer(text))
+
+
 def page_date(page: HtmlElement, text: str, url: str) -> Dated:
     """What the page says of itself outranks dates in its body, which may belong to comments or teasers."""
     for statements in (_metadata(page), _marked(page), _labelled(text)):
-        if (dated := _agreed(statements)).day:
+        if (dated := agreed(statements)).day:
             return dated
     from htmldate import find_date
 
     # Its extensive search would make a date out of a copyright year.
     day = parse_date(find_date(page, original_date=True, extensive_search=False, url=url) or "").day
     in_url = any(_day(*parts) == day for parts in IN_URL.findall(url))
-    written = (match[0] for form in (YEAR_FIRST, YEAR_LAST, IN_WORDS) for match in form.finditer(text[:5000]))
-    return Dated(day, certain=bool(day) and in_url and day in (parse_date(each).day for each in written))
+    written = (parse_date(each).day for each in dates_in(text[:5000]))
+    return Dated(day, certain=bool(day) and in_url and day in written)
 
 
-def _agreed(statements: Iterable[str]) -> Dated:
-    latest = date.today() + ONE_DAY
-    stated = [(day, certain) for day, certain in map(parse_date, statements) if day and day <= latest]
+def agreed(statements: Iterable[str]) -> Dated:
+    stated = [(day, certain) for day, certain in map(parse_date, statements) if day and has_come(day)]
     clear = [day for day, certain in stated if certain]
     if clear:
         return Dated(clear[0], certain=max(clear) - min(clear) <= ONE_DAY)
@@ -119,8 +148,20 @@ def _labelled(text: str) -> Iterator[str]:
     return (match[1] or match[2] for match in PUBLISHED_LABEL.finditer(text))
 
 
-def _day(year: str, month: str, day: str) -> date | None:
+def _since_utc_midnight(time: re.Match[str]) -> timedelta:
+    hour = int(time["hour"])
+    if time["half"]:
+        hour = hour % 12 + (12 if time["half"].upper() == "PM" else 0)
+    if time["sign"]:
+        offset = timedelta(hours=int(time["hours"]), minutes=int(time["minutes"] or 0))
+        offset *= -1 if time["sign"] == "-" else 1
+    else:
+        offset = timedelta(hours=ZONES.get((time["zone"] or "").upper(), 0))
+    return timedelta(hours=hour, minutes=int(time["minute"])) - offset
+
+
+def _day(year: str | int, month: str | int, day: str | int) -> date | None:
     try:
         return date(int(year), int(month), int(day))
-    except ValueError:
+    except (ValueError, OverflowError):
         return None

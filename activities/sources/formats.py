@@ -10,17 +10,17 @@ from io import BytesIO
 
 from pydantic import BaseModel
 
-from activities.sources import markup
+from activities.sources import feeds, markup
 from activities.sources.dates import UNDATED, Dated, page_date
 from activities.sources.errors import FetchError
+from loopwright.domain.items import UNPRINTABLE
 
 MOST_CHARACTERS = 5_000_000
 PROLOGUE = r"\s*+(?:(?:<\?.*?>|<!--.*?-->|<!doctype\s(?!html).*?>)\s*+)*+"
 FEED = re.compile(PROLOGUE + r"<(rss|feed|rdf:RDF)\b", re.IGNORECASE | re.DOTALL)
 HTML = re.compile(PROLOGUE + r"<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
+PDF = re.compile(rb"\s*%PDF-")
 JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
-# Neither JSON nor PostgreSQL can hold all of these, and none is something to quote.
-UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff]")
 
 
 class Document(BaseModel):
@@ -38,7 +38,7 @@ class NeedsScripts(FetchError):
 
 def parse(url: str, content_type: str, body: bytes, with_main_text: bool = False) -> Document:
     """Servers mislabel what they send, so the content is believed before its type."""
-    if re.match(rb"\s*%PDF-", body):
+    if PDF.match(body):
         document = _pdf(url, body)
     else:
         text = decode(body, content_type)
@@ -48,7 +48,7 @@ def parse(url: str, content_type: str, body: bytes, with_main_text: bool = False
             document = _feed(url, text)
         elif _is_json(text):
             document = _document(url, "", _unescape_json(text))
-        elif HTML.match(text) or ("html" in content_type.lower() and re.search("<[a-zA-Z]", text)):
+        elif is_html(text, content_type):
             document = _html(url, text, with_main_text)
         else:
             document = _document(url, "", text)
@@ -65,6 +65,10 @@ def decode(body: bytes, content_type: str) -> str:
     # Text is hardly ever valid UTF-8 by accident, while declarations are often stale.
     hints = ["utf-8", *filter(None, header.get_charsets())]
     return UnicodeDammit(body, user_encodings=hints, is_html=True).unicode_markup or ""
+
+
+def is_html(text: str, content_type: str) -> bool:
+    return bool(HTML.match(text) or ("html" in content_type.lower() and re.search("<[a-zA-Z]", text)))
 
 
 def _html(url: str, source: str, with_main_text: bool) -> Document:
@@ -103,19 +107,11 @@ def _pdf(url: str, body: bytes) -> Document:
 
 
 def _feed(url: str, source: str) -> Document:
-    import feedparser
-
-    # Given a string, feedparser would open it as a file or a URL.
-    utf8 = {"content-type": "application/xml; charset=utf-8"}
-    feed = feedparser.parse(BytesIO(source.encode()), response_headers=utf8)
-    entries = []
-    for entry in feed.entries:
-        content = entry.content[0].value if entry.get("content") else entry.get("summary", "")
-        title, body = (markup.text_of(markup.parse(part)) for part in (entry.get("title", ""), content))
-        written = entry.get("published") or entry.get("updated")
-        entries.append("\n".join(filter(None, [title, written, entry.get("link"), body])))
-    title = feed.feed.get("title", "")
-    return _document(url, title, "\n\n".join([title, *entries]))
+    feed = feeds.from_xml(url, source)
+    entries = (
+        "\n".join(filter(None, [each.title, *each.dates[:1], each.link, each.text])) for each in feed.entries
+    )
+    return _document(url, feed.title, "\n\n".join([feed.title, *entries]))
 
 
 def _is_json(text: str) -> bool:

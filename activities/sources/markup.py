@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from typing import Literal
+from urllib.parse import urljoin, urlsplit
 
 from lxml.html import HtmlElement, HTMLParser, document_fromstring
 
@@ -38,7 +40,7 @@ def parse(source: str) -> HtmlElement:
 
 
 def visible(page: HtmlElement) -> HtmlElement:
-    return _without(page, _is_unseen)
+    return without(page, _is_unseen)
 
 
 def text_of(element: HtmlElement) -> str:
@@ -51,9 +53,19 @@ def title_of(page: HtmlElement) -> str:
     return next(filter(None, (page.xpath(f"normalize-space({path})") for path in paths)), "")
 
 
+def absolute(link: str, base: str) -> str | None:
+    """None for whatever does not lead to a web page, such as `javascript:`."""
+    with suppress(ValueError):
+        url = urljoin(base, link.strip()).replace(" ", "%20")
+        parts = urlsplit(url)
+        if link.strip() and url.isprintable() and parts.scheme in ("http", "https") and parts.hostname:
+            return url
+    return None
+
+
 def obstacle(page: HtmlElement) -> Literal["login", "scripts"] | None:
     """What keeps the content back, if the page holds no more than a notice."""
-    content = _without(page, lambda element: element.tag in FURNITURE or _is_unseen(element))
+    content = without(page, lambda element: element.tag in FURNITURE or _is_unseen(element))
     text = text_of(content)
     size = len(text.encode())
     asks_password = bool(content.xpath("//input[@type='password']"))
@@ -67,7 +79,7 @@ def obstacle(page: HtmlElement) -> Literal["login", "scripts"] | None:
     return None
 
 
-def _without(page: HtmlElement, is_unwanted: Callable[[HtmlElement], bool]) -> HtmlElement:
+def without(page: HtmlElement, is_unwanted: Callable[[HtmlElement], bool]) -> HtmlElement:
     copy = deepcopy(page)
     for element in list(filter(is_unwanted, copy.iter())):
         element.drop_tree()

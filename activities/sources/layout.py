@@ -1,0 +1,75 @@
+"""The parts of a web page: its own content, the furniture around it, and the feeds that it advertises."""
+
+import re
+from copy import deepcopy
+
+from lxml.html import HtmlElement
+
+from activities.sources import markup
+from loopwright.domain.changes import HEADING
+from loopwright.domain.items import page_key
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"}
+FURNITURE_NAME = re.compile(
+    r"(?:^|\s)(?:(?:site|main|top|global|left|right|side|sub)[-_]?)?"
+    r"(?:nav(?:bar|igation)?|menu|footer|sidebar|breadcrumbs?|pagination|pager|toc|comments|related\S*"
+    r"|cookie[-_]?(?:banner|notice|consent|bar))(?:\s|$)",
+    re.IGNORECASE,
+)
+FEED_TYPE = re.compile(r"(rss|atom|rdf)\+xml|feed\+json", re.IGNORECASE)
+FOR_COMMENTS = re.compile(r"\bcomments?\b|kommentar|commentaires|comentarios|评论|留言|コメント", re.I)
+
+
+def content_of(page: HtmlElement) -> HtmlElement:
+    shown = markup.visible(page)
+    # Wrappers carry names such as "sidebar" too, and an unclosed <nav> holds the whole page.
+    most = len(shown.text_content()) * 0.8
+
+    def is_wrapper(element: HtmlElement) -> bool:
+        if element.find(".//main") is not None:
+            return True
+        return len(element.text_content()) > most and element.find(".//h1") is not None
+
+    return markup.without(shown, lambda element: _is_furniture(element) and not is_wrapper(element))
+
+
+def watched_text(content: HtmlElement) -> str:
+    """With headings marked, so that a change can be told under its own."""
+    marked = deepcopy(content)
+    for heading in list(marked.iter(*HEADINGS)):
+        text = markup.text_of(heading).replace("\n", " ")
+        if text and not heading.xpath("ancestor::tr"):
+            heading[:] = []
+            heading.text = HEADING + text
+    return markup.text_of(marked)
+
+
+def base_of(page: HtmlElement, url: str) -> str:
+    return markup.absolute(page.xpath("string(//base/@href)"), url) or url
+
+
+def advertised_feeds(page: HtmlElement, url: str) -> list[str]:
+    """A section's own feed comes before the whole site's."""
+    feeds = []
+    for link in page.xpath("//link[@href]"):
+        href, kind, title = (link.get(name, "") for name in ("href", "type", "title"))
+        is_feed = FEED_TYPE.search(kind) or (kind == "application/json" and "feed" in href)
+        if (
+            is_feed
+            and "alternate" in link.get("rel", "").lower()
+            and not FOR_COMMENTS.search(f"{title} {href}")
+        ):
+            feeds.append(markup.absolute(href, base_of(page, url)))
+    unique = dict.fromkeys(filter(None, feeds))
+    return sorted(unique, key=lambda feed: not page_key(feed).startswith(page_key(url)))
+
+
+def _is_furniture(element: HtmlElement) -> bool:
+    if element.tag in ("html", "body", "main"):
+        return False
+    if element.tag in ("header", "footer"):  # Those of an article hold its title and date.
+        return not element.xpath("ancestor::article | ancestor::main | ancestor::section | ancestor::li")
+    if element.tag in markup.FURNITURE or element.get("role") in FURNITURE_ROLES:
+        return True
+    return bool(FURNITURE_NAME.search(f"{element.get('id', '')} {element.get('class', '')}"))

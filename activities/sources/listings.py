@@ -1,0 +1,79 @@
+"""What a brief's source offers this week."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from pydantic import BaseModel
+
+from activities.sources.fetcher import Fetcher, FetchError, Validators
+from activities.sources.kinds import Kind, examine, item_of
+from activities.sources.opml import read_opml
+from activities.sources.reading import read, read_with
+from loopwright.domain.items import Item
+
+__all__ = ["Known", "Listing", "open_article", "read_opml", "survey"]
+
+MOST_FEEDS_TRIED = 3
+
+
+class Known(BaseModel, frozen=True):
+    """What to remember of a source's last listing."""
+
+    kind: Kind
+    url: str
+    validators: Validators = Validators()
+
+
+class Listing(BaseModel):
+    kind: Kind
+    url: str  # The source or its advertised feed, before redirects, which may not last.
+    items: list[Item] = []
+    page_text: str = ""  # Of a "page", for `page_changes`.
+    validators: Validators = Validators()
+    unchanged: bool = False  # Then there are no items and no text.
+
+
+async def survey(fetcher: Fetcher, url: str, *, listed: Sequence[str], known: Known | None = None) -> Listing:
+    look = partial(_look, fetcher, listed, url)
+    try:
+        return await look(known)
+    except FetchError as error:
+        if known is None or known.url == url or error.kind not in ("missing", "unreadable"):
+            raise
+        # The advertised feed may have moved. Only one that is plainly gone gives way to the page's links.
+        listing = await look(None)
+        if listing.kind == "feed" or (listing.kind == "index" and error.kind == "missing"):
+            return listing
+        raise
+
+
+async def open_article(fetcher: Fetcher, item: Item, *, listed: Sequence[str]) -> Item:
+    page = await fetcher.get(item.url, listed=listed)
+    document = await read(page, fetcher, listed=listed, with_main_text=True)
+    kept: dict[str, object] = {"guid": item.guid}
+    # If the article shows the listed headline, its <title> can only add the site's name.
+    if not document.title or item.title in document.text.splitlines():
+        kept["title"] = item.title
+    if item.date and not document.date_certain:
+        kept |= {"date": item.date, "date_certain": item.date_certain}
+    return item_of(document, item.url).model_copy(update=kept)
+
+
+async def _look(fetcher: Fetcher, listed: Sequence[str], source: str, known: Known | None) -> Listing:
+    url = known.url if known else source
+    page = await fetcher.get(url, listed=listed, validators=known.validators if known else None)
+    if known and page.unchanged:
+        return Listing(kind=known.kind, url=url, validators=page.validators, unchanged=True)
+    parser = partial(examine, source=source, expected=known.kind if known else None)
+    found = await read_with(parser, page, fetcher, listed=listed)
+    for feed in found.feeds[:MOST_FEEDS_TRIED]:
+        with suppress(FetchError):
+            listing = await _look(fetcher, listed, source, Known(kind="feed", url=feed))
+            if listing.items:
+                return listing
+    if found.kind == "index" and not found.items:
+        raise FetchError("unreadable", f"{url} is empty without its scripts, and its feed could not be read.")
+    return Listing(
+        kind=found.kind, url=url, items=found.items, page_text=found.page_text, validators=page.validators
+    )
