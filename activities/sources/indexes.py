@@ -32,7 +32,9 @@ HEADLINE = 20
 PARAGRAPH = 120
 INTRODUCTION = 500
 TEASER = 800
+
 SHORTEST_PLAIN_LIST = 3
+MOST_TEASERS = 6
 
 
 @dataclass(frozen=True)
@@ -65,13 +67,18 @@ def cards_of(page: HtmlElement, content: HtmlElement, url: str) -> list[Card]:
     # Another link in a headline's card leads to its author or its category.
     taken = {part for card in headlines for part in card.parts}
     plain = [link for link in links if not link.is_heading and taken.isdisjoint(link.element.iterancestors())]
-    cards = sorted(headlines + _articles(plain), key=lambda card: not card.dated.day)
+    # So does the shorter of two plain links in one card.
+    by_length = sorted(_articles(plain), key=lambda card: len(card.link.title))
+    longest = {card.parts[0]: card for card in by_length}
+    cards = sorted([*headlines, *longest.values()], key=lambda card: not card.dated.day)
     best = {card.link.key: card for card in reversed(cards)}
     return [best[key] for key in dict.fromkeys(link.key for link in links) if key in best]
 
 
 def has_own_subject(page: HtmlElement, content: HtmlElement, cards: list[Card]) -> bool:
     """Whether the page is an article, a price list or the like, beside which any links are mere teasers."""
+    if _stands_beside_a_story(content, cards):
+        return True
     listed = {line for card in cards for line in card.text.splitlines()}
     linked = {line for anchor in content.iter("a") for line in markup.text_of(anchor).splitlines()}
     rest = [
@@ -80,9 +87,18 @@ def has_own_subject(page: HtmlElement, content: HtmlElement, cards: list[Card]) 
     if sum(bool(PRICE.search(line)) for line in rest if _size(line) < PARAGRAPH) > len(cards) / 10:
         return True
     prose = [size for size in map(_size, rest) if size >= PARAGRAPH]
+    # Some themes call every page an article, so the claim needs a little support.
     if page.xpath("//meta[@property='og:type'][@content='article']"):
         return len(prose) > 1 or len(cards) < SHORTEST_PLAIN_LIST
-    return sum(prose) > max(INTRODUCTION, sum(map(_size, listed)) / 4) or len(rest) > 10 * (len(cards) + 1)
+    # Dated entries are surely articles, and can bear a longer introduction.
+    weight = sum(_size(card.text) / (1 if card.dated.day else 4) for card in cards)
+    return sum(prose) > max(INTRODUCTION, weight) or len(rest) > 10 * (len(cards) + 1)
+
+
+def _stands_beside_a_story(content: HtmlElement, cards: list[Card]) -> bool:
+    stories = set(content.xpath("//article[.//h1[not(.//a | ancestor::a)]]"))
+    are_outside = all(stories.isdisjoint(card.link.element.iterancestors()) for card in cards)
+    return len(stories) == 1 and are_outside and len(cards) <= MOST_TEASERS
 
 
 def _links(page: HtmlElement, content: HtmlElement, url: str) -> Iterator[Link]:
@@ -107,16 +123,15 @@ def _site(key: str) -> str:
 
 
 def _title(anchor: HtmlElement) -> tuple[str, bool]:
+    """And whether the link is itself a heading."""
     inner, outer = next(anchor.iter(*HEADINGS), None), next(anchor.iterancestors(*HEADINGS), None)
+    is_heading = inner is not None or outer is not None
     lines = markup.text_of(anchor if inner is None else inner).splitlines()
-    text = (
-        one_line(" ".join(lines))
-        if inner is not None or outer is not None
-        else max(lines, key=len, default="")
-    )
+    text = " ".join(lines) if is_heading else max(lines, key=len, default="")
+    if text.endswith(("...", "…")):
+        text = anchor.get("title") or text
     if not NOT_A_TITLE.match(text) and text not in dates_in(text):
-        is_cut = text.endswith(("...", "…"))
-        return (anchor.get("title") or text) if is_cut else text, inner is not None or outer is not None
+        return text, is_heading
     # "Read more", or an empty link that covers its card, stands for the one heading beside it.
     for parent in list(anchor.iterancestors())[:2]:
         if len(parent) < 10 and len(headings := list(parent.iter(*HEADINGS))) == 1:
@@ -129,7 +144,9 @@ def _title(anchor: HtmlElement) -> tuple[str, bool]:
 def _articles(links: list[Link]) -> list[Card]:
     alike: dict[tuple[object, ...], dict[str, Link]] = defaultdict(dict)
     for link in links:
-        alike[tuple(parent.tag for parent in link.element.iterancestors())].setdefault(link.key, link)
+        column = link.element.xpath("count(ancestor::td[1]/preceding-sibling::td)")
+        shape = (column, *(parent.tag for parent in link.element.iterancestors()))
+        alike[shape].setdefault(link.key, link)
     found = []
     for group in alike.values():
         holds = Counter(each for link in group.values() for each in link.element.iterancestors())

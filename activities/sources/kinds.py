@@ -4,10 +4,14 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from lxml.html import HtmlElement
+
 from activities.sources import feeds, formats, indexes, layout, markup
 from activities.sources.errors import FetchError
 from activities.sources.formats import Document
-from loopwright.domain.items import UNPRINTABLE, Item
+from activities.sources.indexes import Card
+from loopwright.domain.items import UNPRINTABLE, Item, page_key
+from loopwright.domain.text import one_line
 
 Kind = Literal["feed", "index", "page"]
 
@@ -22,6 +26,9 @@ ERROR_TITLE = re.compile(
 LONGEST_ERROR = 400
 FRONT_PAGE = re.compile(
     r"^https?://[^/]+/?$|/(blog|news|newsroom|posts|articles|press)(/|/index\.\w+|\.html)?$"
+)
+REFERENCE = re.compile(
+    r"(^|/)(pricing|plans|docs|documentation|reference|changelog|release[-_ ]notes)([/.?]|$)", re.IGNORECASE
 )
 
 
@@ -41,19 +48,18 @@ def examine(url: str, content_type: str, body: bytes, *, source: str, expected: 
         return Contents("feed", [entry.item(url, source) for entry in feed.entries])
     if expected == "feed":
         raise FetchError("unreadable", f"{url} sent something other than a feed, probably an error page.")
-    advertised: list[str] = []
     watched = ""
+    advertised: list[str] = []
     if formats.is_html(text, content_type):
         page = markup.parse(text)
         content = layout.content_of(page)
-        cards = indexes.cards_of(page, content, url) if expected != "page" else []
-        if expected == "index" or (expected is None and not indexes.has_own_subject(page, content, cards)):
-            if expected is None and (cards or FRONT_PAGE.search(url)):
-                advertised = layout.advertised_feeds(page, url)
-            if cards or (advertised and markup.obstacle(page) == "scripts"):
-                _check_count(url, len(cards))
-                return Contents("index", [card.item() for card in cards], feeds=advertised)
         watched = layout.watched_text(content)
+        cards = indexes.cards_of(page, content, url) if expected != "page" else []
+        if expected is None:
+            cards, advertised = _first_look(page, content, cards, url)
+        if cards or (advertised and markup.obstacle(page) == "scripts"):
+            _check_count(url, len(cards))
+            return Contents("index", [card.item() for card in cards], feeds=advertised)
     document = formats.parse(url, content_type, body, with_main_text=True)
     if expected == "index":
         raise FetchError("unreadable", f"{url} no longer lists any articles.")
@@ -71,6 +77,22 @@ def item_of(document: Document, url: str) -> Item:
         date_certain=document.date_certain,
         text=document.main_text or document.text,
     )
+
+
+def _first_look(
+    page: HtmlElement, content: HtmlElement, cards: list[Card], url: str
+) -> tuple[list[Card], list[str]]:
+    """The articles and the feeds that stand for a page. Most pages also have some that do not."""
+    advertised = layout.advertised_feeds(page, url)
+    own = [feed for feed in advertised if page_key(feed).startswith(page_key(url))]
+    if indexes.has_own_subject(page, content, cards):
+        return [], []
+    if REFERENCE.search(url) or REFERENCE.search(one_line(content.xpath("string(//h1)"))):
+        dated = [card for card in cards if card.dated.day]
+        return dated, [feed for feed in own if dated and REFERENCE.search(feed)]
+    if cards or FRONT_PAGE.search(url):
+        return cards, list(dict.fromkeys(own + advertised))
+    return [], []
 
 
 def _feed(url: str, text: str) -> feeds.Feed | None:

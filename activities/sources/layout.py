@@ -7,7 +7,6 @@ from lxml.html import HtmlElement
 
 from activities.sources import markup
 from loopwright.domain.changes import HEADING
-from loopwright.domain.items import page_key
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "menu"}
@@ -50,7 +49,6 @@ def base_of(page: HtmlElement, url: str) -> str:
 
 
 def advertised_feeds(page: HtmlElement, url: str) -> list[str]:
-    """A section's own feed comes before the whole site's."""
     feeds = []
     for link in page.xpath("//link[@href]"):
         href, kind, title = (link.get(name, "") for name in ("href", "type", "title"))
@@ -61,8 +59,7 @@ def advertised_feeds(page: HtmlElement, url: str) -> list[str]:
             and not FOR_COMMENTS.search(f"{title} {href}")
         ):
             feeds.append(markup.absolute(href, base_of(page, url)))
-    unique = dict.fromkeys(filter(None, feeds))
-    return sorted(unique, key=lambda feed: not page_key(feed).startswith(page_key(url)))
+    return list(dict.fromkeys(filter(None, feeds)))
 
 
 def _is_furniture(element: HtmlElement) -> bool:
@@ -70,6 +67,8 @@ def _is_furniture(element: HtmlElement) -> bool:
         return False
     if element.tag in ("header", "footer"):  # Those of an article hold its title and date.
         return not element.xpath("ancestor::article | ancestor::main | ancestor::section | ancestor::li")
+    if element.tag == "aside" and element.xpath("(ancestor::main | ancestor::article) and count(.//a) < 2"):
+        return False  # A callout, such as a notice of deprecation.
     if element.tag in markup.FURNITURE or element.get("role") in FURNITURE_ROLES:
         return True
     return bool(FURNITURE_NAME.search(f"{element.get('id', '')} {element.get('class', '')}"))

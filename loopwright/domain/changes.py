@@ -27,7 +27,7 @@ _VOLATILE = re.compile(
       \b(?:\d+|an?|one|a\ few)\ ?(?:[smhdwy]|mo|(?:sec|second|min|minute|hr|hour|day|week|month|year)s?)\ ago
     | \b(?:just\ now|yesterday|last\ (?:week|month|year))$
     | \d{1,3}\ ?(?:秒|分[钟鐘]?|小[时時]|天|[周週]|[个個]月)前
-    | (?:\b\d{4}-\d\d-\d\d[T\ ]|\b)\d\d?:\d\d:\d\d(?:\.\d+)?Z?
+    | (?:\b\d{4}-\d\d-\d\d[T\ ]|\b)(?!00:00:00|23:59:59)\d\d?:\d\d:\d\d(?:\.\d+)?Z?  # midnight is a deadline
     | (?:©|\(c\)|copyright)[\ ©]*\d{4}(?:\ ?[-–]\ ?\d{4})?
     | (?<![\w.,-])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
     | \b(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16,}\b

@@ -1,0 +1,73 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loopwright.domain.changes import Change, page_changes
+
+PLANS = "# Basic\nFor one\n{}\nBuy\n# Pro\nFor teams\n{}\nBuy"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Posted 3 days ago", "Posted an hour ago"),
+        ("1,204 views · 3 comments", "1.3k views · 1 comment"),
+        ("© 2024 Acme", "© 2019-2025 Acme"),
+        ("Served 2025-03-03T09:00:01Z", "Served 2025-03-10T09:10:44Z"),
+        ("Last updated: Monday, March 3, 2025 9:00 AM", "Last updated: Tuesday, April 1, 2025 1:10 PM"),
+        ("Build 9f8e7d6c5b4a39281706", "Build 0a1b2c3d4e5f60718293"),
+        ("3天前 浏览次数：12", "5小时前 浏览次数：40"),
+    ],
+)
+def test_furniture_is_no_change(old, new):
+    assert page_changes(f"{old}\n$5", f"{new}\n$5") == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Version 1.10", "Version 1.11"),
+        ("10,000 views per month", "5,000 views per month"),
+        ("Effective 2025-03-01", "Effective 2025-04-01"),
+        ("Effective 2025-03-01 00:00:00", "Effective 2025-04-01 00:00:00"),
+        ("Support 9:00 to 17:00", "Support 9:00 to 12:00"),
+        ("model-large-20250301", "model-large-20250401"),
+        ("Updated 2 days ago: $5", "Updated 3 days ago: $6"),
+    ],
+)
+def test_substance_is(old, new):
+    assert page_changes(old, new) == [Change(old=old, new=new)]
+
+
+@given(
+    st.lists(st.integers(1, 999), min_size=2, max_size=2, unique=True), st.sampled_from(["${}", "{} €", "{}"])
+)
+def test_a_price_comes_with_its_plan_even_when_two_swap(amounts, form):
+    low, high = map(form.format, amounts)
+    assert page_changes(PLANS.format(low, high), PLANS.format(high, low)) == [
+        Change(old=f"Basic\nFor one\n{low}", new=f"Basic\nFor one\n{high}"),
+        Change(old=f"Pro\nFor teams\n{high}", new=f"Pro\nFor teams\n{low}"),
+    ]
+
+
+@given(st.permutations(["# Basic\n$5\nBuy", "# Pro\n$9\nBuy", "Seats | 3", "Loved by all", "Team: $20"]))
+def test_order_is_no_change(blocks):
+    assert page_changes("\n".join(sorted(blocks)), "\n".join(blocks)) == []
+
+
+def test_a_row_comes_with_its_columns():
+    table = "# API\nModel | Input\nSmall | $1\nLarge | {}"
+    (change,) = page_changes(table.format("$5"), table.format("$4"))
+    assert change.new == "API\nModel | Input\nLarge | $4"
+
+
+def test_a_new_entry_is_whole_though_it_repeats_older_lines():
+    log = "# Changelog\n{}# 1.0\n# Fixed\nSmall fixes"
+    changes = page_changes(log.format(""), log.format("# 1.1\n# Fixed\nSmall fixes\n"))
+    assert changes == [Change(old="", new="1.1\nFixed\nSmall fixes")]
+
+
+@pytest.mark.timeout(20)
+def test_large_pages_and_long_lines_take_linear_time():
+    page = "".join(f"Line {number}\nSame\n" for number in range(3000)) + "1," * 50_000 + "\n" + "a" * 100_000
+    assert len(page_changes(page, page.replace("Line 77\n", "Other\n"))) == 1
