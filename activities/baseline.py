@@ -25,6 +25,8 @@ async def capture(resources: Resources, message: ForRun) -> Baseline:
     if down := await site.sandbox.unreachable(site.job.services):
         raise BadInput(f"{' '.join(down)} Start it, or correct `services`.")
     baseline, uncommitted = await asyncio.to_thread(_read, site)
+    if site.repo:
+        await site.log(f"Read {site.repo}", "source")
     if not uncommitted:
         return baseline
     names = listing(uncommitted).encode(errors="replace").decode()

@@ -44,7 +44,7 @@ class Library:
             try:
                 return await self._shelve(location, await self.read_afresh(location))
             except FetchError as error:
-                await site.log(f"Could not read {shorten(location, 200)}: {error}")
+                await site.log(f"Could not read {shorten(location, 200)}: {error}", "failure")
                 if error.kind == "missing" and is_url(location):
                     await site.store.write(texts.remember, absent, str(error))
                 raise
@@ -84,7 +84,7 @@ class Library:
             retrieved=datetime.now(UTC),
         )
         await site.store.write(sources.add, site.key, location, source)
-        await site.log(f"Read {shorten(source.url, 200)}")
+        await site.log(f"Read {shorten(source.url, 200)}", "source")
         return source
 
 

@@ -9,7 +9,7 @@ from activities.documents.rendering import render, render_log
 from activities.documents.research import render_research
 from activities.registry import implements
 from activities.site import Resources, Site
-from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint, ForRun, Recall, Receipt
+from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint, ForRun, Named, Receipt
 from loopwright.domain.errors import BadInput
 from loopwright.domain.state import Delivery, RunState
 from loopwright.domain.text import Ref
@@ -28,6 +28,8 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
         runs.log(
             db, state.key, (each.model_copy(update={"text": site.mask(each.text)}) for each in message.events)
         )
+        for text in message.texts:
+            texts.put(db, text)
         if state.outcome:
             ledger.write_off_run(db, state.key)
         return ledger.balance(db, state.key)
@@ -36,7 +38,12 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     state.folder = str(site.folder)
     state.budget.usd_spent, state.budget.minutes_used = account.usd_spent, account.seconds_used / 60
     refs = await _documents(site, state) if message.documents else {}
-    await site.store.write(lambda db: runs.publish(db, state, runs.documents(db, state.key) | refs))
+
+    def publish(db: Connection) -> None:
+        runs.publish(db, state)
+        runs.attach(db, state.key, refs)
+
+    await site.store.write(publish)
     return Receipt(budget=state.budget, folder=state.folder, searchable=resources.searchable)
 
 
@@ -51,7 +58,7 @@ async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
 
 def _write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
     files = render(state, ledger.statement(db, state.key))
-    files["LOG.md"] = render_log(state.id, runs.history(db, state.key))
+    files["LOG.md"] = render_log(state, runs.history(db, state.key))
     if state.inquiry and state.inquiry.topics and not state.tasks:  # it is final once tasks begin
         files |= render_research(db, state.job, state.inquiry)
     for path, text in files.items():
@@ -92,7 +99,7 @@ async def hand_in(resources: Resources, message: ForRun) -> Delivery:
 
 
 @implements(RECALL)
-async def recall(resources: Resources, wanted: Recall) -> RunState:
+async def recall(resources: Resources, wanted: Named) -> RunState:
     published = await resources.store.read(runs.require, wanted.id)
     state = await resources.store.read(runs.state, published.key)
     if state.outcome not in (None, "stopped", "failed"):

@@ -14,9 +14,9 @@ from temporalio.exceptions import ApplicationError
 from activities.failures import Blocked, Expected
 from activities.site import Resources
 from activities.workspace.sandbox import NoSandbox
-from loopwright.domain.contracts import BAD_INPUT, Contract, ForRun, In, Out
+from loopwright.domain.contracts import BAD_INPUT, Contract, Event, ForRun, In, Out
 from loopwright.domain.errors import BadInput
-from loopwright.store import fences, ledger
+from loopwright.store import fences, ledger, runs
 from loopwright.store.database import Store
 from loopwright.store.fences import Pen, Superseded
 
@@ -84,6 +84,11 @@ async def _alive(store: Store, message: object) -> AsyncIterator[None]:
     try:
         if pen:
             await store.write(fences.take, pen)
+        if pen and (info := activity.info()).attempt > 1:
+            text = f"Attempt {info.attempt} at the step `{info.activity_type}` ({info.activity_id})."
+            await store.write(
+                runs.log, pen.run, [Event(id=pen.holder, at=info.started_time, kind="retry", text=text)]
+            )
         yield
     finally:
         for pulse in pulses:

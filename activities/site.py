@@ -16,7 +16,7 @@ from activities.workspace.origin import Origin
 from activities.workspace.sandbox import Sandbox
 from activities.workspace.snapshots import Snapshots
 from activities.workspace.workspaces import Workspaces
-from loopwright.domain.contracts import Event
+from loopwright.domain.contracts import Event, EventKind
 from loopwright.domain.errors import BadInput
 from loopwright.domain.masking import Masker, named_as_secrets, worth_masking
 from loopwright.domain.state import RunState
@@ -104,5 +104,6 @@ class Site:
     async def keep(self, text: str) -> Ref:
         return await self.store.write(texts.put, text)
 
-    async def log(self, text: str) -> None:
-        await self.store.write(runs.log, self.key, [Event(id=uuid4().hex, at=datetime.now(UTC), text=text)])
+    async def log(self, text: str, kind: EventKind) -> None:
+        event = Event(id=uuid4().hex, at=datetime.now(UTC), kind=kind, text=self.mask(text))
+        await self.store.write(runs.log, self.key, [event])

@@ -24,6 +24,7 @@ class Kind(StrEnum):
     loop = "loop"
     mission = "mission"
     research = "research"
+    brief = "brief"
 
 
 RunId = Annotated[str, Argument(metavar="ID", help="The run's id.")]
@@ -71,6 +72,9 @@ def run(
     usd: Annotated[float | None, Option(help="The budget in US dollars.")] = None,
     minutes: Annotated[float | None, Option(help="The budget in working minutes.")] = None,
     unattended: Annotated[bool, Option("--unattended", help="Skip a mission's two plan gates.")] = False,
+    trial: Annotated[
+        bool, Option("--trial", help="On a small budget, leaving a brief's memory alone.")
+    ] = False,
     detach: Annotated[bool, Option("--detach", help="Print the id instead of following.")] = False,
     json: Json = False,
 ) -> None:
@@ -78,7 +82,7 @@ def run(
     from console import jobs, terminal
     from console.following import follow
 
-    options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended)
+    options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended, trial)
     order, engine = jobs.read(job, options), _engine()
     started = engine.start(order, run_id)
     if not detach:
@@ -224,6 +228,26 @@ def schema(kind: Kind) -> None:
     from console import jobs, terminal
 
     terminal.data(jobs.schema(kind.value))
+
+
+sources = typer.Typer(help="Try a brief's sources.", no_args_is_help=True)
+app.add_typer(sources, name="sources")
+
+
+@sources.command()
+def preview(url: str, json: Json = False) -> None:
+    """Show what a brief would read at this address."""
+    from console import sources
+
+    sources.preview(url, json)
+
+
+@sources.command("import")
+def import_opml(file: Path, json: Json = False) -> None:
+    """Print the feeds of an OPML export as a job's `sources`."""
+    from console import sources
+
+    sources.import_opml(file, json)
 
 
 @app.command()

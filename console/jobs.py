@@ -16,6 +16,8 @@ from loopwright.domain.findings import is_url
 from loopwright.domain.job import JOB_TYPES, MAX_JOB_BYTES, Job, Kind, parse_job
 from loopwright.files import read_text
 
+TRIAL_USD = 2
+
 Fields = dict[str, Any]
 
 
@@ -29,6 +31,7 @@ class Options:
     usd: float | None
     minutes: float | None
     unattended: bool
+    trial: bool = False
 
 
 class Order(NamedTuple):
@@ -46,10 +49,21 @@ def read(argument: str, options: Options) -> Order:
     written = fields.pop("kind", None)
     fields.pop("$schema", None)
     _override(fields, options)
-    kind = _kind(options.kind or written or ("loop" if fields.get("criteria") else "mission"))
+    kind = _kind(
+        options.kind
+        or written
+        or ("brief" if "focus" in fields else "loop" if fields.get("criteria") else "mission")
+    )
     if options.unattended and kind == "mission":
         fields["unattended"] = True
-    return Order(kind, parse_job(kind, [fields]))
+    if options.trial and kind == "brief":
+        fields["trial"] = True
+    job = parse_job(kind, [fields])
+    if options.trial and options.usd is None:
+        job = job.model_copy(
+            update={"limits": job.limits.model_copy(update={"usd": min(job.limits.usd, TRIAL_USD)})}
+        )
+    return Order(kind, job)
 
 
 def _names_a_file(argument: str) -> bool:
@@ -97,7 +111,14 @@ def _with_absolute_paths(value: Any, folder: Path, *, is_path: bool = False) -> 
         case list():
             return [_with_absolute_paths(each, folder, is_path=is_path) for each in value]
         case dict():
-            paths = ("repo", "output", "env_file", "hidden", "path", "sources")
+            paths = (
+                "repo",
+                "output",
+                "env_file",
+                "hidden",
+                "path",
+                *(() if "focus" in value else ("sources",)),
+            )
             return {
                 name: _with_absolute_paths(each, folder, is_path=name in paths)
                 for name, each in value.items()

@@ -1,6 +1,7 @@
 """Reading what people typed, and writing what they will read."""
 
 import io
+import os
 from itertools import count
 from pathlib import Path
 from uuid import uuid4
@@ -24,11 +25,15 @@ def read_variables(path: Path) -> dict[str, str]:
     return {name: value for name, value in written.items() if value is not None}
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str, *, durably: bool = False) -> None:
     """A reader, or a crash, meets the old file or the new one, never half of each."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid4().hex}")
-    draft.write_bytes(text.encode())
+    with draft.open("wb") as file:
+        file.write(text.encode())
+        if durably:
+            file.flush()
+            os.fsync(file)
     draft.replace(path)
 
 
@@ -38,7 +43,7 @@ def write_beside(path: Path, text: str) -> Path:
         for number in count(1):
             place = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
             if not place.exists():
-                write_whole(place, text)
+                write_whole(place, text, durably=True)
             if place.is_file() and place.read_bytes() == text.encode():
                 break
     except OSError as error:

@@ -14,8 +14,9 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities import baseline, delivering, measuring, preflight, publishing
+from activities import baseline, delivering, measuring, preflight, publishing, scheduling
 from activities.agent import stints
+from activities.briefs import collecting, writing
 from activities.models.catalog import Catalog
 from activities.site import Resources
 from activities.sources.fetcher import Fetcher
@@ -27,16 +28,18 @@ from worker.background import CONFIGURATION_VARIABLE, DRAIN_SECONDS, key_names
 from worker.client import address, connect
 from worker.documents import DocumentReader
 from workflows.attributes import KEYS
+from workflows.brief import Brief
 from workflows.loop import Loop
 from workflows.mission import Mission
 from workflows.research import Research
 
-WORKFLOWS = (Loop, Mission, Research)
+WORKFLOWS = (Loop, Mission, Research, Brief)
 ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
-    *(stints.brief, stints.stint, measuring.measure),
+    *(stints.stint, measuring.measure),
     *(delivering.export, delivering.inspect, delivering.deliver),
-    *(publishing.checkpoint, publishing.hand_in, publishing.recall),
+    *(publishing.checkpoint, publishing.hand_in, publishing.recall, scheduling.next_run),
+    *(collecting.open_edition, collecting.collect, collecting.pile_up, writing.write_brief),
 )
 # Sharing these modules, instead of importing them again for each run, keeps a waiting run small.
 RUNNER = SandboxedWorkflowRunner(

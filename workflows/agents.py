@@ -9,7 +9,7 @@ from temporalio.exceptions import ActivityError, is_cancelled_exception
 from loopwright.domain import questions
 from loopwright.domain.agents import Asked, Assignment, GaveUp, Response, Submitted
 from loopwright.domain.briefings import Briefing, Making, Planning
-from loopwright.domain.contracts import BRIEF, STINT, Brief, Stint
+from loopwright.domain.contracts import STINT, Stint
 from loopwright.domain.models import Role
 from loopwright.domain.permissions import Petition, Question
 from workflows.preparing import confirm_models, set_up
@@ -30,12 +30,15 @@ async def insist(run: Run, agent: str, role: Role, briefing: Briefing, result: t
 async def try_for(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitted | GaveUp:
     """The run can do without this result, so not even a failed activity ends it."""
     try:
-        return await work(run, agent, role, briefing)
+        end = await work(run, agent, role, briefing)
     except ActivityError as error:
         if is_cancelled_exception(error):
             raise
         run.state.assignments.pop(agent, None)
-        return GaveUp(reason=str(error.cause))
+        end = GaveUp(reason=str(error.cause))
+    if isinstance(end, GaveUp):
+        run.log(f"The {agent} gave no result: {end.reason}", "failure")
+    return end
 
 
 async def work(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitted | GaveUp:
@@ -74,7 +77,7 @@ async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assig
         agent=agent,
         conversation=state.conversations.setdefault(f"{agent} {model}", fresh) if remembers else fresh,
         model=model,
-        briefing=(await run.quickly(BRIEF, Brief(briefing=briefing))).ref,
+        briefing=run.keep(briefing.model_dump_json()),
     )
     state.assignments[agent] = assignment
     state.responses.pop(agent, None)

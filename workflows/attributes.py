@@ -9,6 +9,7 @@ from loopwright.domain.status import Status
 
 STATE = SearchAttributeKey.for_keyword("LoopwrightState")
 GATES = SearchAttributeKey.for_keyword_list("LoopwrightGates")
+SCHEDULED_BY = SearchAttributeKey.for_keyword("TemporalScheduledById")  # set by Temporal
 KEYS: tuple[SearchAttributeKey[Any], ...] = (STATE, GATES)
 
 

@@ -8,7 +8,7 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError, FailureError, is_cancelled_exception
 
-from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RESUME, Recall
+from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RESUME, Named
 from loopwright.domain.errors import BadInput, suggest
 from loopwright.domain.gates import MAX_NOTE, read_answer
 from loopwright.domain.job import Job, Kind, parse_job
@@ -58,7 +58,7 @@ class RunWorkflow:
     async def _start(self, arguments: Sequence[object]) -> None:
         run = self._run
         if list(arguments) == [RESUME]:
-            saved = await run.act(RECALL, Recall(id=run.state.id), "Load the saved state")
+            saved = await run.act(RECALL, Named(id=run.state.id), "Load the saved state")
             if saved.kind != self.kind:
                 raise BadInput(f"Run `{saved.id}` is a {saved.kind}. Resume it with that workflow type.")
             meanwhile = {"paused": run.state.paused, "steering": [*saved.steering, *run.state.steering]}
@@ -69,6 +69,7 @@ class RunWorkflow:
             return
         job = run.state.job = parse_job(self.kind, arguments)
         run.state.budget = Budget(usd=job.limits.usd, minutes=job.limits.minutes)
+        self._started = run.schedule is not None  # nobody is watching, so even a refusal goes on record
         run.state.roster = (await run.quickly(CAST, run.state)).roster
         self._started = True
         await run.enter("preflight", f"Started a {self.kind}: {shorten(job.goal, 200)}")

@@ -1,6 +1,6 @@
 """Asking the engine how the work stands."""
 
-from loopwright.domain.contracts import INSPECT, MEASURE, Inspect, Inspected, Measure
+from loopwright.domain.contracts import INSPECT, MEASURE, EventKind, Inspect, Inspected, Measure
 from loopwright.domain.rounds import Progress, Results, Snapshot
 from loopwright.domain.text import listing
 from workflows.run import Run
@@ -26,8 +26,9 @@ async def measure(run: Run, progress: Progress, snapshot: Snapshot | None) -> Re
     results = (await run.act(MEASURE, order, f"Checks of {progress.task.id}, {occasion}")).results
     for criterion, result in results.items():
         already = f" Already failing: {listing(result.failing, 100)}" if len(result.failing) > 5 else ""
+        kind: EventKind = "failure" if snapshot and not result.passed else "step"
         verdict = "pass" if result.passed else "FAIL"
-        run.log(f"Check {criterion}, {occasion}: {verdict}, {result.summary}.{already}")
+        run.log(f"Check {criterion}, {occasion}: {verdict}, {result.summary}.{already}", kind)
     return results
 
 

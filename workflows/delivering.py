@@ -30,6 +30,7 @@ async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
         else:
             whole.send_back(answer.note)
             refusal = ""
+    run.log(f"{state.delivery.place}: {whole.work.diffstat if whole.work else ''}", "file")
     where = "on the branch" if state.delivery.route == "branch" else "in"
     outcome: Outcome = "overridden" if questions.overridden(state) else "accepted"
     raise Ending(outcome, f"The work is {where} {state.delivery.place}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from loopwright.domain.contracts import CAPTURE, CONFIRM, PREPARE, Confirm, ForRun, Prepare
+from loopwright.domain.contracts import CAPTURE, CAST, CONFIRM, PREPARE, Confirm, ForRun, Prepare
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import NEEDED_ROLES
 from loopwright.domain.models import ModelName, Role
@@ -52,7 +52,10 @@ async def reconfirm(run: Run) -> None:
     state = run.state
     state.confirmed.clear()
     state.resumed += 1
+    state.roster = state.roster or (await run.quickly(CAST, state)).roster
     await run.enter("preflight", "Resumed. Confirming that earlier results still hold.")
+    if not state.baseline:
+        return
     if not state.assignments and not state.inquiry and not any(each.work for each in state.tasks.values()):
         # Nothing rests on the old reading, and the person may have mended what stopped the run.
         state.baseline, state.first_results, state.tasks = None, None, {}

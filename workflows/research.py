@@ -35,6 +35,7 @@ class Research(RunWorkflow):
         await inquire(run, inquiry)
         await run.save()
         state.delivery = await run.act(HAND_IN, ForRun(run=state.key), "Write the report")
+        run.log(state.delivery.place, "file")
         answer = inquiry.edited.summary if inquiry.edited else "Nothing was found."
         open_points = len(inquiry.unknowns) + len(inquiry.skipped)
         caveat = f" It names {counted(open_points, 'open point')}." if open_points else ""

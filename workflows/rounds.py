@@ -76,7 +76,7 @@ async def _verify(run: Run, progress: Progress) -> Review:
     review = await insist(run, f"verifier of {progress.task.id}", "verifier", briefing, Review)
     progress.latest.verifier = state.roster["verifier"]
     for criterion, result in failed(review.verdicts).items():
-        run.log(f"The verifier fails {criterion}: {shorten(result.summary, 300)}")
+        run.log(f"The verifier fails {criterion}: {shorten(result.summary, 300)}", "failure")
     if passed := [criterion for criterion, result in review.verdicts.items() if result.passed]:
         run.log(f"The verifier passes {listing(passed)}.")
     return review

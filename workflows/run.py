@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from temporalio import workflow
@@ -13,11 +13,14 @@ from loopwright.domain import questions
 from loopwright.domain.contracts import (
     BLOCKED,
     CHECKPOINT,
+    NEXT_RUN,
     OUT_OF_BUDGET,
     Checkpoint,
     Contract,
     Event,
+    EventKind,
     In,
+    Named,
     Out,
     Resource,
 )
@@ -26,10 +29,11 @@ from loopwright.domain.models import ModelName
 from loopwright.domain.page import page
 from loopwright.domain.state import Outcome, RunState
 from loopwright.domain.status import Status
-from loopwright.domain.text import shorten
-from workflows.attributes import search_attributes
+from loopwright.domain.text import Ref, digest, shorten
+from workflows.attributes import SCHEDULED_BY, search_attributes
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=5)
+LAPSES_BEFORE_THE_NEXT_RUN = timedelta(minutes=1)
 # Activities end their own retries, so this cap meets only a worker that crashes every time.
 RETRIES = RetryPolicy(
     timedelta(milliseconds=500), maximum_interval=timedelta(seconds=5), maximum_attempts=200
@@ -41,18 +45,33 @@ class Ending(Exception):
         self.outcome, self.summary = outcome, summary
 
 
+class Lapsed(Ending):
+    """A gate of a scheduled run was not answered before the next run was due."""
+
+
+class TimeIsUp(Exception):
+    """For a brief, which is written from what it has instead of asking for more time."""
+
+
 class Run:
     def __init__(self, state: RunState) -> None:
         self.state = state
         self._news: list[Event] = []
+        self._texts: list[str] = []
+        self.schedule = workflow.info().typed_search_attributes.get(SCHEDULED_BY)
         self._saving = asyncio.Lock()
         self._interrupting = asyncio.Lock()
         self._reprieves = self._saves_begun = self._saves_done = 0
         self._documents_due = False
         self._stop: Ending | None = None
 
-    def log(self, text: str) -> None:
-        self._news.append(Event(id=workflow.uuid4().hex, at=workflow.now(), text=text))
+    def log(self, text: str, kind: EventKind = "step") -> None:
+        self._news.append(Event(id=workflow.uuid4().hex, at=workflow.now(), kind=kind, text=text))
+
+    def keep(self, text: str) -> Ref:
+        """It is in the store after the next save, and never in history."""
+        self._texts.append(text)
+        return digest(text)
 
     async def enter(self, phase: str, news: str) -> None:
         self.state.phase = phase
@@ -67,18 +86,16 @@ class Run:
             if self._saves_done > begun:
                 return
             self._saves_begun += 1
-            state, news = self.state, list(self._news)
+            state, news, texts = self.state, list(self._news), list(self._texts)
             documents, self._documents_due = self._documents_due, False
             receipt = await self.quickly(
-                CHECKPOINT, Checkpoint(state=state, events=news, documents=documents)
+                CHECKPOINT, Checkpoint(state=state, events=news, texts=texts, documents=documents)
             )
             self._saves_done = self._saves_begun
-            del self._news[: len(news)]
+            del self._news[: len(news)], self._texts[: len(texts)]
             state.folder = receipt.folder
-            state.budget.usd_spent, state.budget.minutes_used = (
-                receipt.budget.usd_spent,
-                receipt.budget.minutes_used,
-            )
+            state.budget.usd_spent = receipt.budget.usd_spent
+            state.budget.minutes_used = receipt.budget.minutes_used
             status = Status.of(state)
             workflow.set_current_details(page(status))
             if receipt.searchable and (changes := search_attributes(status)):
@@ -109,21 +126,13 @@ class Run:
         await self.until_free()
         reprieves = self._reprieves
         try:
-            result: Out = await workflow.execute_activity(
-                contract.name,
-                message,
-                result_type=contract.returns,
-                summary=shorten(summary, 90),
-                start_to_close_timeout=timedelta(days=1),
-                heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                retry_policy=RETRIES,
-            )
+            return await _execute(contract, message, summary)
         except ActivityError as error:
             cause = error.cause
             if not isinstance(cause, ApplicationError) or cause.type not in (BLOCKED, OUT_OF_BUDGET):
                 raise
-        else:
-            return result
+        if self.state.kind == "brief" and "minutes" in cause.details:
+            raise TimeIsUp
         async with self._interrupting:
             if self._stop:
                 raise self._stop
@@ -134,16 +143,29 @@ class Run:
         return None
 
     async def ask(self, question: Gate) -> Answer:
-        state = self.state
+        state, deadline = self.state, await self._deadline()
         gate = question.opened(workflow.uuid4())
         while gate.id in state.answers or gate.id in state.gates:
             gate = question.opened(workflow.uuid4())
         state.gates[gate.id] = gate
-        self.log(f"Gate {gate.id}: {gate.question}")
+        self.log(f"Gate {gate.id}: {gate.question}", "person")
         await self.save()
-        await workflow.wait_condition(lambda: gate.id in state.answers)
+        try:
+            patience = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
+            await workflow.wait_condition(lambda: gate.id in state.answers, timeout=patience)
+        except TimeoutError:
+            if state.gates.pop(gate.id, None):
+                self._stop = Lapsed("stopped", f"Gate {gate.id} lapsed, so that the schedule can go on.")
+                self.log(self._stop.summary, "person")
+                raise self._stop from None
         self.log(f"Gate {state.answers[gate.id]}")
         return state.answers[gate.id]
+
+    async def _deadline(self) -> datetime | None:
+        if not self.schedule:
+            return None
+        following = await _execute(NEXT_RUN, Named(id=self.schedule), "Find the next scheduled run")
+        return following.at and following.at - LAPSES_BEFORE_THE_NEXT_RUN
 
     async def decide(self, question: Gate) -> Answer:
         """Like `ask`, for gates at which a rejection without a note ends the run."""
@@ -186,6 +208,19 @@ class Run:
         """A note that sends nothing back is still meant to be read."""
         if answer.note:
             self.state.steering.append(answer.note)
+
+
+async def _execute(contract: Contract[In, Out], message: In, summary: str) -> Out:
+    result: Out = await workflow.execute_activity(
+        contract.name,
+        message,
+        result_type=contract.returns,
+        summary=shorten(summary, 90),
+        start_to_close_timeout=timedelta(days=1),
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
+        retry_policy=RETRIES,
+    )
+    return result
 
 
 async def together(steps: Iterable[Coroutine[Any, Any, None]], most: int | None = None) -> None:

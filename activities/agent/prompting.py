@@ -7,11 +7,22 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from activities.agent.roles import Role
+from activities.briefs.records import load_labels, load_stories
 from activities.library import load_dossier, load_dossiers
 from activities.tools.changes import diff_pages
 from activities.tools.tool import Bench
 from activities.tools.web import WebSearch
-from loopwright.domain.briefings import Auditing, Briefing, Editing, Making, Planning, Researching, Verifying
+from loopwright.domain.briefings import (
+    Auditing,
+    Briefing,
+    Editing,
+    Highlighting,
+    Making,
+    Planning,
+    Researching,
+    Sorting,
+    Verifying,
+)
 from loopwright.domain.job import MissionJob
 from loopwright.domain.rounds import EMPTY, Results, failed
 from loopwright.domain.synthesis import Report
@@ -28,7 +39,13 @@ _PROMPTS = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_PROMPTS.filters |= {"tagged": tagged, "shorten": shorten, "listing": listing, "failed": failed}
+_PROMPTS.filters |= {
+    "tagged": tagged,
+    "abridge": abridge,
+    "shorten": shorten,
+    "listing": listing,
+    "failed": failed,
+}
 
 
 def system_prompt(briefing: Briefing) -> str:
@@ -78,6 +95,11 @@ async def _from_the_store(bench: Bench) -> dict[str, Any]:
             return {"dossier": await load_dossier(site, briefing.dossier)}
         case Editing():
             return {"dossiers": await load_dossiers(site, briefing.inquiry)}
+        case Sorting():
+            return {"stories": (await load_stories(site, briefing.stories)).stories}
+        case Highlighting():
+            stories = await load_stories(site, briefing.edition.pile.stories)
+            return {"stories": stories.stories, "labels": await load_labels(site, briefing.edition)}
         case Making():
             return {
                 "outputs": await outputs(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from activities.site import Site
 from activities.tools.asking import AskHuman, AskPermission
+from activities.tools.briefs import ReadArticle, SubmitLabels, SubmitReview
 from activities.tools.changes import ReadDiff, RestoreFile
 from activities.tools.commands import Run
 from activities.tools.editing import Recheck, SubmitOutline, SubmitSynthesis
@@ -52,6 +53,8 @@ ROLES = {
     "researcher": Role((*READING, Fetch, SubmitFindings), 12_000, is_expendable=True),
     "auditor": Role((SubmitJudgements,), 6_000, is_expendable=True),
     "editor": Role((Recheck, SubmitSynthesis), 24_000),
+    "sorter": Role((SubmitLabels,), 24_000, is_expendable=True),
+    "highlighter": Role((ReadArticle, SubmitReview), 16_000, is_expendable=True),
     "maker": Role((*READING, *MAKING, AskHuman, AskPermission, SubmitWork), 32_000),
     "verifier": Role((*READING, ReadDiff, Run, SubmitVerdicts), 16_000),
 }

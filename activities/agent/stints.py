@@ -12,20 +12,15 @@ from activities.registry import implements
 from activities.site import Resources
 from activities.tools.tool import Bench
 from loopwright.domain.agents import StintEnd, Yielded
-from loopwright.domain.contracts import BRIEF, STINT, Brief, Stint, Stinted, Stored
+from loopwright.domain.briefings import BRIEFING
+from loopwright.domain.contracts import STINT, Stint, Stinted
 from loopwright.domain.models import Model
-from loopwright.store import texts
-
-
-@implements(BRIEF)
-async def brief(resources: Resources, message: Brief) -> Stored:
-    return Stored(ref=await resources.store.write(texts.put, message.model_dump_json()))
 
 
 @implements(STINT)
 async def stint(resources: Resources, order: Stint) -> Stinted:
     site, assignment = await resources.site(order.run), order.assignment
-    briefing = Brief.model_validate_json(await site.load(assignment.briefing)).briefing
+    briefing = BRIEFING.validate_json(await site.load(assignment.briefing))
     model = Model.parse(assignment.model)
     talk = await Conversation.take_over(site, assignment)  # before the workspace, to stop a zombie first
     async with workspace_for(site, briefing, order) as workspace:
@@ -39,7 +34,7 @@ async def stint(resources: Resources, order: Stint) -> Stinted:
 
 async def _recover(agent: Agent, error: ProviderError) -> StintEnd:
     site, talk = agent.bench.site, agent.talk
-    await site.log(f"The {talk.meter.agent}'s request failed. {error}")
+    await site.log(f"The {talk.meter.agent}'s request failed. {error}", "retry")
     if isinstance(error, Transient):
         await talk.append(Hiccup(error=str(error)))
         failure = wait_or_ask(error, agent.model, (talk.hiccups - 1) % MOST_PROVIDER_FAILURES + 1)

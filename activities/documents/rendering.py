@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from loopwright.domain import markdown
-from loopwright.domain.contracts import Event
+from loopwright.domain.contracts import Event, EventKind
 from loopwright.domain.plan import WHOLE, in_order
-from loopwright.domain.questions import assurance
+from loopwright.domain.questions import assurance, overridden
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
@@ -30,6 +30,8 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "fenced": lambda text: Block(markdown.fenced(text)),
     "block": lambda text: Block(text.strip("\n")),
+    "inert": lambda text: Block(markdown.inert(text)),
+    "address": lambda url: Block(markdown.address(url)),
     "shorten": shorten,
     "in_order": in_order,
 }
@@ -49,6 +51,31 @@ def render(state: RunState, spending: Sequence[Line]) -> dict[str, str]:
     )
 
 
-def render_log(run_id: str, events: Sequence[Event]) -> str:
-    lines = (f"- {event.at:%Y-%m-%d %H:%M:%S} {markdown.plain(event.text)}\n" for event in events)
-    return f"# Log of {markdown.plain(run_id)}\n\nTimes are UTC.\n\n{''.join(lines)}"
+def render_log(state: RunState, events: Sequence[Event]) -> str:
+    def of(kind: EventKind) -> list[str]:
+        return [event.text for event in events if event.kind == kind]
+
+    sections = {
+        "What needs a person": [f"{gate.id}: {gate.question}" for gate in state.gates.values()],
+        "What to fix before the next run": _to_fix(state),
+        "Steps that failed": of("failure"),
+        "Retries": of("retry"),
+        "Files added": of("file"),
+        "Sources read": of("source"),
+    }
+    return fill("log.md", status=Status.of(state), events=events, sections=sections)
+
+
+def _to_fix(state: RunState) -> list[str]:
+    sources = state.edition.collected.items() if state.edition else ()
+    return [
+        *([state.summary] if state.outcome == "failed" else []),
+        *(gate.question for gate in state.gates.values() if gate.kind == "blocked" and not state.edition),
+        *(
+            each.error or f"Allow more `minutes`, to reach {url}"
+            for url, each in sources
+            if each.health != "ok"
+        ),
+        *(state.inquiry.unknowns if state.inquiry and state.outcome == "partial" else []),
+        *(f"{each.id}: {each.text}" for task in overridden(state) for each in task.unproven()),
+    ]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from functools import partial
-from urllib.parse import quote
 
 from sqlalchemy import Connection
 
 from activities.documents.rendering import Block, fill
+from loopwright.domain import markdown
 from loopwright.domain.figures import evaluate
 from loopwright.domain.findings import Dossier, Finding, Source, is_url, urls_in, without_urls
 from loopwright.domain.inquiry import Inquiry
@@ -44,7 +44,7 @@ class Citations:
 def link(source: Source) -> Block:
     if not is_url(source.url):
         return Block(plain(source.url))
-    address = f"<{quote(source.url, safe=':/?&=%#+,;@~!$*()')}>"
+    address = f"<{markdown.address(source.url)}>"
     return Block(f"{plain(source.title)} {address}".strip())
 
 

@@ -14,7 +14,7 @@ from activities.workspace.environment import Environment
 from activities.workspace.git import Git
 from activities.workspace.sandbox.paths import remove
 from activities.workspace.snapshots import Snapshots
-from loopwright.domain.rounds import Snapshot
+from loopwright.domain.rounds import EMPTY, Snapshot
 from loopwright.domain.text import digest
 
 
@@ -109,6 +109,8 @@ class Workspaces:
     def shared(self, snapshot: Snapshot) -> Workspace:
         """One copy for any number of agents that only read."""
         name = f"reading-{snapshot[:8]}"
+        if snapshot == EMPTY:  # most agents of research and briefs, which need no repository at all
+            return Workspace(self._snapshots, self._folder / name, None)
         with FileLock(self._folder / f"{name}.lock", poll_interval=0.005):
             workspace = self._claim(name, snapshot, "reading", None, ())
             (workspace.home / "busy").unlink()

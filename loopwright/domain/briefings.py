@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 
+from loopwright.domain.edition import Edition
 from loopwright.domain.inquiry import Inquiry, Topic
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.plan import Plan, Sharpened, Task
@@ -52,6 +53,17 @@ class Editing(Briefed, frozen=True):
     inquiry: Inquiry
 
 
+class Sorting(Briefed, frozen=True):
+    kind: Literal["sorter"] = "sorter"
+    stories: Ref | None
+    numbers: list[int]
+
+
+class Highlighting(Briefed, frozen=True):
+    kind: Literal["highlighter"] = "highlighter"
+    edition: Edition
+
+
 class Making(Briefed, frozen=True):
     kind: Literal["maker"] = "maker"
     task: Task
@@ -77,6 +89,16 @@ class Verifying(Briefed, frozen=True):
 
 
 Briefing = Annotated[
-    Planning | Sharpening | Outlining | Researching | Auditing | Editing | Making | Verifying,
+    Planning
+    | Sharpening
+    | Outlining
+    | Researching
+    | Auditing
+    | Editing
+    | Sorting
+    | Highlighting
+    | Making
+    | Verifying,
     Field(discriminator="kind"),
 ]
+BRIEFING: TypeAdapter[Briefing] = TypeAdapter(Briefing)

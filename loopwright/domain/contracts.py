@@ -1,13 +1,13 @@
 """The activities, by name and type. Workflows call these; `activities/` implements them."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
 from loopwright.domain.agents import Assignment, Response, StintEnd
-from loopwright.domain.briefings import Briefing
+from loopwright.domain.edition import Collected, Edition, Pile
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.models import ModelName, Roster
 from loopwright.domain.permissions import Grants
@@ -53,7 +53,11 @@ class Cast(Message, frozen=True):
     roster: Roster
 
 
+EventKind = Literal["step", "source", "failure", "retry", "file", "person"]
+
+
 class Event(Message, frozen=True):
+    kind: EventKind
     id: str
     at: datetime
     text: str
@@ -62,6 +66,7 @@ class Event(Message, frozen=True):
 class Checkpoint(Message, frozen=True):
     state: RunState
     events: list[Event]
+    texts: list[str]  # to keep in the store
     documents: bool  # whether to rewrite the run's documents too
 
 
@@ -71,16 +76,8 @@ class Receipt(Message, frozen=True):
     searchable: bool
 
 
-class Recall(Message, frozen=True):
+class Named(Message, frozen=True):
     id: str
-
-
-class Brief(Message, frozen=True):
-    briefing: Briefing
-
-
-class Stored(Message, frozen=True):
-    ref: Ref
 
 
 class Confirm(ForRun, frozen=True):
@@ -164,12 +161,29 @@ class Delivered(Message, frozen=True):
     refusal: str = ""
 
 
+class NextRun(Message, frozen=True):
+    at: datetime | None
+
+
+class Collect(ForRun, frozen=True):
+    source: str
+    day: date
+
+
+class PileUp(ForRun, frozen=True):
+    pile: Pile
+    harvests: list[Ref]
+
+
+class WriteBrief(ForRun, frozen=True):
+    edition: Edition
+
+
 # Local activities: quick, and their input never enters history.
 CAST = Contract("cast", RunState, Cast)
 CHECKPOINT = Contract("checkpoint", Checkpoint, Receipt)
-BRIEF = Contract("brief", Brief, Stored)
 
-RECALL = Contract("recall", Recall, RunState)
+RECALL = Contract("recall", Named, RunState)
 CONFIRM = Contract("confirm_model", Confirm, Confirmed)
 CAPTURE = Contract("read_folder", ForRun, Baseline)
 PREPARE = Contract("set_up", Prepare, Prepared)
@@ -179,3 +193,8 @@ INSPECT = Contract("inspect", Inspect, Inspected)
 EXPORT = Contract("export_samples", Export, Exported)
 DELIVER = Contract("deliver", Deliver, Delivered)
 HAND_IN = Contract("hand_in_report", ForRun, Delivery)
+NEXT_RUN = Contract("next_scheduled_run", Named, NextRun)
+OPEN_EDITION = Contract("open_brief", ForRun, Edition)
+COLLECT = Contract("collect", Collect, Collected)
+PILE_UP = Contract("merge_items", PileUp, Pile)
+WRITE_BRIEF = Contract("write_brief", WriteBrief, Delivery)

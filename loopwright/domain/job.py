@@ -8,14 +8,16 @@ from typing import Annotated, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from loopwright.domain.errors import BadInput, validated
 from loopwright.domain.findings import is_url
 from loopwright.domain.models import TIERS, ModelName, Role, Roster
 
-Kind = Literal["loop", "mission", "research"]
+Kind = Literal["loop", "mission", "research", "brief"]
 
 GOAL = "goal"
+BRIEF_GOAL = "Write the weekly brief"
 MAX_JOB_BYTES = 1_000_000
 
 
@@ -193,11 +195,40 @@ class ResearchJob(Job):
         return "\n".join([super().asked, *self.questions, self.until or ""])
 
 
-JOB_TYPES: dict[Kind, type[Job]] = {"loop": Job, "mission": MissionJob, "research": ResearchJob}
+class BriefLimits(Limits):
+    minutes: Amount = 30
+
+
+class BriefJob(Job):
+    unused = (*ResearchJob.unused, "repo")
+    goal: SkipJsonSchema[str] = BRIEF_GOAL
+    name: Name = Field(description="The identity of its memory and its schedule.")
+    focus: Line = Field(description="What the project does and cares about.")
+    sources: list[Line] = Field(min_length=1, max_length=500, description="Feeds, index pages and pages.")
+    language: Line = Field("en", max_length=40, description="Such as en, zh or zh-TW.")
+    limits: BriefLimits = BriefLimits()
+    trial: bool = Field(False, description="Leave the memory as it is.")
+
+    @model_validator(mode="after")
+    def _is_a_brief(self) -> Self:
+        if self.goal != BRIEF_GOAL:
+            raise ValueError("a brief has a `focus`, not a `goal`")
+        if strays := [source for source in self.sources if not is_url(source)]:
+            raise ValueError(f"a brief's sources must start with https:// or http://, unlike `{strays[0]}`")
+        return self
+
+
+JOB_TYPES: dict[Kind, type[Job]] = {
+    "loop": Job,
+    "mission": MissionJob,
+    "research": ResearchJob,
+    "brief": BriefJob,
+}
 NEEDED_ROLES: dict[Kind, tuple[Role, ...]] = {
     "loop": ("deep", "verifier"),
     "mission": ("commander", "researcher", "verifier", *TIERS),
     "research": ("commander", "researcher", "verifier"),
+    "brief": ("routine", "commander"),
 }
 
 

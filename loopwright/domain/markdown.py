@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 from loopwright.domain.text import one_line
 
@@ -21,3 +22,12 @@ def fenced(text: str) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [map(plain, header), ["---"] * len(header), *(map(plain, row) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def inert(text: str) -> str:
+    """Plain, and with no bare address that a viewer would turn into a link."""
+    return re.sub(r"(?i):(?=//)|(?<=\bwww)\.", "\\g<0>\u2060", plain(text))
+
+
+def address(url: str) -> str:
+    return quote(url, safe=":/?&=%#+,;@~!$*")

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from loopwright.domain.agents import Assignment, Response
+from loopwright.domain.edition import Edition
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.inquiry import Inquiry
 from loopwright.domain.job import JOB_TYPES, Job, Kind
@@ -80,6 +81,7 @@ class RunState(BaseModel):
     drafts: list[Draft] = Field(default_factory=list)
     inquiry: Inquiry | None = None
     sharpened: Sharpened | None = None
+    edition: Edition | None = None
     tasks: dict[str, Progress] = Field(default_factory=dict)
     delivery: Delivery | None = None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from loopwright.domain.contracts import Event
 from loopwright.domain.errors import BadInput
@@ -44,16 +44,15 @@ def control(db: Connection, state: RunState) -> None:
     db.execute(update(runs).where(runs.c.key == state.key).values(values))
 
 
-def publish(db: Connection, state: RunState, documents: dict[str, Ref]) -> None:
-    db.execute(delete(publications).where(publications.c.run == state.key))
-    db.execute(
-        insert(publications).values(
-            run=state.key,
-            status=Status.of(state).model_dump_json(),
-            documents=json.dumps(documents),
-            state=state.model_dump_json(),
-        )
-    )
+def publish(db: Connection, state: RunState) -> None:
+    values = {"status": Status.of(state).model_dump_json(), "state": state.model_dump_json()}
+    db.execute(insert_new(db, publications), {"run": state.key, "status": "", "state": "", "documents": "{}"})
+    db.execute(update(publications).where(publications.c.run == state.key).values(values))
+
+
+def attach(db: Connection, key: str, more: dict[str, Ref]) -> None:
+    everything = json.dumps(documents(db, key) | more)
+    db.execute(update(publications).where(publications.c.run == key).values(documents=everything))
 
 
 def state(db: Connection, key: str) -> RunState:
@@ -90,13 +89,13 @@ def _published(row: Row[Any]) -> Published:
 
 
 def log(db: Connection, key: str, news: Iterable[Event]) -> None:
-    if rows := [{"id": each.id, "run": key, "at": each.at.timestamp(), "text": each.text} for each in news]:
+    if rows := [dict(each) | {"run": key, "at": each.at.timestamp()} for each in news]:
         db.execute(insert_new(db, events), rows)
 
 
 def history(db: Connection, key: str, skip: int = 0) -> list[Event]:
     rows = db.execute(select(events).where(events.c.run == key).order_by(events.c.number).offset(skip))
-    return [Event(id=row.id, at=_moment(row.at), text=row.text) for row in rows]
+    return [Event(id=row.id, at=_moment(row.at), kind=row.kind, text=row.text) for row in rows]
 
 
 def _moment(timestamp: float) -> datetime:

@@ -55,6 +55,7 @@ events = Table(
     Column("id", String, nullable=False, unique=True),
     Column("run", String, nullable=False, index=True),
     Column("at", Double, nullable=False),
+    Column("kind", String, nullable=False),
     Column("text", Text, nullable=False),
 )
 
@@ -116,6 +117,22 @@ sources = Table(
     Column("run", String, primary_key=True),
     Column("location", String, primary_key=True),
     Column("record", Text, nullable=False),
+)
+
+watched = Table(
+    "watched",
+    metadata,
+    Column("brief", String, primary_key=True),
+    Column("source", String, primary_key=True),
+    Column("record", Text, nullable=False),
+)
+
+seen = Table(
+    "seen",
+    metadata,
+    Column("brief", String, primary_key=True),
+    Column("identity", String, primary_key=True),
+    Column("run", String, nullable=False),
 )
 
 claims = Table(

@@ -16,6 +16,8 @@ RESULT_FIELDS = {
     "contradictions": "editor",
     "verdicts": "verifier",
     "status": "maker",
+    "items": "sorter",
+    "highlights": "highlighter",
 }
 DONE = call("submit", summary="All done, and every test passes.")
 
@@ -128,6 +130,8 @@ class Cast:
     outliner: Any = None
     researcher: Any = None
     auditor: Any = SUPPORTS_ALL
+    sorter: Any = None
+    highlighter: Any = None
     editor: Any = WRITES_UP
 
     def __call__(self, seen):

@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("run", sa.String(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id"),
@@ -95,6 +96,13 @@ def upgrade() -> None:
     op.create_index(op.f("ix_runs_finished"), "runs", ["finished"], unique=False)
     op.create_index(op.f("ix_runs_id"), "runs", ["id"], unique=False)
     op.create_table(
+        "seen",
+        sa.Column("brief", sa.String(), nullable=False),
+        sa.Column("identity", sa.String(), nullable=False),
+        sa.Column("run", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("brief", "identity"),
+    )
+    op.create_table(
         "sources",
         sa.Column("run", sa.String(), nullable=False),
         sa.Column("location", sa.String(), nullable=False),
@@ -106,4 +114,11 @@ def upgrade() -> None:
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "watched",
+        sa.Column("brief", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("record", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("brief", "source"),
     )

@@ -1,0 +1,1 @@
+"""Weekly briefs: collecting what is new, and writing it down once."""

@@ -1,0 +1,135 @@
+"""Finding what is new at each source. Nothing counts as reported until the brief is written."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+from activities.briefs.records import Harvest, Watched, brief_job, load_harvest, load_stories
+from activities.registry import implements
+from activities.site import Resources, Site
+from activities.sources.fetcher import FetchError
+from activities.sources.listings import Known, Listing, open_article, survey
+from loopwright.clock import zone
+from loopwright.domain.contracts import COLLECT, OPEN_EDITION, PILE_UP, Collect, ForRun, PileUp
+from loopwright.domain.edition import Collected, Edition, Health, Pile
+from loopwright.domain.items import identities_of, page_changes
+from loopwright.domain.stories import Entry, is_news
+from loopwright.domain.text import digest, shorten
+from loopwright.store import ledger, memory
+
+FIRST_RUN_COVERS = timedelta(days=7)
+SHARE_OF_TIME = 0.8  # the rest is kept for sorting and review
+MOST_ARTICLES_OPENED = 50
+HEALTH: dict[str, Health] = {
+    "login": "needs a person",
+    "limited": "needs a person",
+    "unreachable": "unreachable",
+}
+
+
+@implements(OPEN_EDITION)
+async def open_edition(resources: Resources, message: ForRun) -> Edition:
+    site = await resources.site(message.run)
+    job = brief_job(site)
+    day, sources = datetime.now(zone(job.timezone)).date(), list(dict.fromkeys(job.sources))
+    if not job.trial:  # so that a source's first week is still covered if it fails today
+        await site.store.write(
+            memory.watch, job.name, dict.fromkeys(sources, _unwatched(day).model_dump_json())
+        )
+    records = await site.store.read(memory.records, job.name)
+    checked = {source: Watched.model_validate_json(record).last_checked for source, record in records.items()}
+    return Edition(day=day, due=sorted(sources, key=lambda source: checked.get(source, 0)))
+
+
+def _unwatched(day: date) -> Watched:
+    return Watched(since=day - FIRST_RUN_COVERS)
+
+
+@implements(COLLECT)
+async def collect(resources: Resources, order: Collect) -> Collected:
+    site = await resources.site(order.run)
+    job, source = brief_job(site), order.source
+    record = (await site.store.read(memory.records, job.name, source)).get(source)
+    watched = Watched.model_validate_json(record) if record else _unwatched(order.day)
+    carried = (await load_harvest(site, watched.unreported)).entries if watched.unreported else []
+    account = await site.store.read(ledger.balance, site.key)
+    health: Health = "ok"
+    error, harvest = "", Harvest(entries=carried, watched=watched)
+    try:
+        async with asyncio.timeout(account.seconds_limit * SHARE_OF_TIME - account.seconds_used):
+            await asyncio.sleep(0)  # if the time is up already, before any request
+            harvest = await _harvest(site, source, watched, carried)
+    except TimeoutError:
+        return Collected(health="left over")
+    except FetchError as failure:
+        health, error = HEALTH.get(failure.kind, "failing"), site.mask(shorten(str(failure), 500))
+    ref = await site.keep(harvest.model_dump_json())
+    if harvest.entries and not job.trial:  # they may have left the feed by the time of the next run
+        await site.store.write(
+            memory.rewrite, job.name, source, watched.model_copy(update={"unreported": ref}).model_dump_json()
+        )
+    return Collected(health=health, error=error, harvest=ref, has_worked=watched.last_success is not None)
+
+
+async def _harvest(site: Site, source: str, watched: Watched, carried: list[Entry]) -> Harvest:
+    listing = await survey(site.fetcher, source, listed=site.job.sources, known=watched.known)
+    known = Known(kind=listing.kind, url=listing.url, validators=listing.validators)
+    after = watched.model_copy(update={"known": known, "last_success": datetime.now(UTC)})
+    if listing.unchanged:
+        return Harvest(entries=carried, watched=after)
+    if listing.kind == "page":
+        page = await site.keep(listing.page_text)
+        return Harvest(
+            entries=await _changes(site, source, watched, listing),
+            watched=after.model_copy(update={"page": page}),
+        )
+    news, quiet = await _news(site, source, watched, listing)
+    return Harvest(entries=[*news, *carried], quiet=quiet, watched=after)
+
+
+async def _changes(site: Site, source: str, watched: Watched, listing: Listing) -> list[Entry]:
+    if not watched.page:
+        return []
+    changes = await asyncio.to_thread(page_changes, await site.load(watched.page), listing.page_text)
+    # The page's own date says nothing of when it changed.
+    item = listing.items[0].model_copy(update={"date": None, "date_certain": False, "text": ""})
+    identity = digest(source, watched.last_success, listing.page_text)[:24]
+    return [Entry(source=source, item=item, identities=[identity], changes=changes)] if changes else []
+
+
+async def _news(site: Site, source: str, watched: Watched, listing: Listing) -> tuple[list[Entry], list[str]]:
+    identities = await asyncio.to_thread(identities_of, listing.items, source)
+    everything = [identity for each in identities for identity in each]
+    seen = await site.store.read(memory.seen_by, brief_job(site).name, everything)
+    is_first_look = watched.last_success is None
+    unseen = [
+        Entry(source=source, item=item, identities=own)
+        for item, own in zip(listing.items, identities, strict=True)
+        if seen.keys().isdisjoint(own)
+        and (not item.date_certain or is_news(item, watched.since, is_first_look=False))
+    ]
+    if listing.kind == "index":
+        unseen[:MOST_ARTICLES_OPENED] = await asyncio.gather(
+            *(_opened(site, each) for each in unseen[:MOST_ARTICLES_OPENED])
+        )
+    news = [entry for entry in unseen if is_news(entry.item, watched.since, is_first_look=is_first_look)]
+    reported = {identity for entry in news for identity in entry.identities}
+    # Old items' new guids and titles are remembered too, so that a second change cannot bring them back.
+    return news, [identity for identity in everything if identity not in seen and identity not in reported]
+
+
+async def _opened(site: Site, entry: Entry) -> Entry:
+    with suppress(FetchError):  # its headline and link are still news
+        return entry.model_copy(
+            update={"item": await open_article(site.fetcher, entry.item, listed=site.job.sources)}
+        )
+    return entry
+
+
+@implements(PILE_UP)
+async def pile_up(resources: Resources, order: PileUp) -> Pile:
+    site = await resources.site(order.run)
+    stories = await load_stories(site, order.pile.stories)
+    stories.add([entry for ref in order.harvests for entry in (await load_harvest(site, ref)).entries])
+    count = len(stories.stories)
+    return Pile(stories=await site.keep(stories.model_dump_json()), count=count) if count else Pile()

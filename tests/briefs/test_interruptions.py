@@ -1,0 +1,121 @@
+"""Logins, contradictions, running out of time, being offline, crashes and schedules."""
+
+import json
+import socket
+from pathlib import Path
+
+from tests.briefs.conftest import Weekly, feed, highlights, item, items_in, sorts, titles
+from tests.sources.site import Response, Site
+from tests.support.scripts import Cast, requests
+from tests.support.stack import Run, eventually
+
+
+def numbered(site, count):
+    site.pages |= {f"/{number}": feed(item(f"Story {number}")) for number in range(1, count + 1)}
+
+
+def test_a_login_opens_a_gate_after_the_brief_and_retry_goes_on_from_that_source(weekly, site, stack):
+    numbered(site, 4)
+    fourth, site.pages["/4"] = site.pages["/4"], Response(401)
+    run = weekly.begin()
+
+    assert run.gate("blocked").choices == ["retry", "skip"]
+    first = Path(run.status.delivery.place)
+    assert titles(first.read_text()) == ["Story 1", "Story 2", "Story 3"]
+    assert "A login or an access limit" in run.read("LOG.md").partition("## What needs a person")[2][:200]
+    site.pages["/4"], asked = fourth, len(site.hits)
+    run.approve("blocked")
+    status = run.ended()
+
+    assert status.outcome == "accepted"
+    assert titles(Path(status.delivery.place).read_text()) == [f"Story {number}" for number in range(1, 5)]
+    assert len(titles(first.read_text())) == 3
+    conditional = {
+        path: "If-None-Match" in headers
+        for path, headers in zip(site.hits[asked:], site.headers[asked:], strict=True)
+    }
+    assert conditional == {"/4": False, "/1": True, "/2": True, "/3": True}
+    assert [list(items_in(seen)) for seen in requests(stack.provider, "sorter")] == [[1, 2, 3], [4]]
+
+
+def test_an_access_limit_can_be_skipped_and_a_contradiction_kept(weekly, site, cast):
+    site.pages |= {"/a": feed(item("Prices rise"), item("Prices fall")), "/b": Response(429)}
+    cast.highlighter = highlights(conflicts=[{"items": [1, 2], "text": "Up, or down?"}])
+    run = weekly.begin()
+    run.approve("blocked", choice="skip")
+    assert "Up, or down?" in run.approve("question").facts
+    assert run.ended().outcome == "partial"
+    assert "## To verify\n\n- Up, or down?" in run.query("document", "brief")["text"]
+
+
+def test_at_the_time_limit_the_brief_is_partial_and_the_next_run_starts_with_what_was_left(weekly, site):
+    numbered(site, 2)
+    quick, site.pages["/2"] = site.pages["/2"], Response(body=site.pages["/2"], delay=60)
+    weekly.brief("/1", name=f"warm-{weekly.job['name']}")
+    brief = weekly.brief(outcome="partial", limits={"minutes": 0.05})
+    assert titles(brief) == ["Story 1"]
+    assert "This brief is partial" in brief and "/2: Not reached in time" in brief
+
+    site.pages["/2"] = quick
+    run = weekly.begin()
+    assert titles(Path(run.ended().delivery.place).read_text()) == ["Story 2"]
+    collected = [
+        e.user_metadata.summary.data
+        for e in run.history().events
+        if b"Read http" in e.user_metadata.summary.data
+    ]
+    assert collected[0].endswith(b'/2"')
+
+
+def test_being_offline_is_waited_out_and_not_blamed_on_the_sources(weekly):
+    site = Site()
+    numbered(site, 2)
+    site.server.server_close()
+    run = weekly.begin(f"{site.url}/1", f"{site.url}/2")
+    eventually(lambda: "seems to be offline" in run.read("LOG.md"))
+
+    site.server.socket = socket.create_server(site.server.server_address)
+    with site:
+        status = run.ended()
+    assert (status.outcome, len(titles(Path(status.delivery.place).read_text()))) == ("accepted", 2)
+
+
+def test_a_crash_goes_on_from_the_source_that_was_being_read(own_stack, site, tmp_path):
+    stack = own_stack.up()
+    stack.provider.script = Cast(sorter=sorts)
+    numbered(site, 4)
+    fourth, site.pages["/4"] = site.pages["/4"], Response(delay=60)
+    run = Weekly(stack, site, tmp_path / "briefs").begin()
+    done = "activity_task_completed_event_attributes"
+    eventually(lambda: sum(event.HasField(done) for event in run.history().events) == 4)
+    stack.kill("worker")
+    site.pages["/4"] = fourth
+    stack.up()
+
+    assert len(titles(Path(run.ended().delivery.place).read_text())) == 4
+    assert [site.hits.count(f"/{number}") for number in range(1, 5)] == [1, 1, 1, 2]
+    assert "Attempt 2 at the step" in run.read("LOG.md")
+
+
+def test_a_real_schedule_fires_a_brief_whose_gate_lapses_before_the_next_run(weekly, site, stack, tmp_path):
+    site.pages |= {"/open": feed(item("Launch")), "/closed": Response(401)}
+    sources = [site.url + path for path in site.pages]
+    file = tmp_path / "brief.json"
+    file.write_text(
+        json.dumps(weekly.job | {"kind": "brief", "sources": sources, "schedule": "*/3 * * * * * *"})
+    )
+    name = weekly.job["name"]
+    stack.cli("schedule", "add", file)
+    try:
+        query = "SELECT id FROM runs WHERE id LIKE :name AND finished ORDER BY started_at"
+        first, second, *_ = eventually(lambda: len(ids := stack.sql(query, name=f"{name}%")) > 1 and ids)
+    finally:
+        stack.cli("schedule", "remove", name)
+
+    first, second = Run(stack, first.id), Run(stack, second.id)
+    assert (first.status.outcome, first.status.gates) == ("partial", [])
+    assert "lapsed, so that the schedule can go on" in first.read("LOG.md")
+    assert [titles(Path(run.status.delivery.place).read_text()) for run in (first, second)] == [
+        ["Launch"],
+        [],
+    ]

@@ -1,0 +1,131 @@
+"""The `Brief` workflow: what is new at a list of sources, told once."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+
+from loopwright.domain.agents import Submitted
+from loopwright.domain.brief_questions import next_question
+from loopwright.domain.briefings import Highlighting, Sorting
+from loopwright.domain.contracts import (
+    COLLECT,
+    OPEN_EDITION,
+    PILE_UP,
+    WRITE_BRIEF,
+    Collect,
+    ForRun,
+    PileUp,
+    WriteBrief,
+)
+from loopwright.domain.edition import Edition, Reviewed, Sorted
+from loopwright.domain.job import NEEDED_ROLES
+from loopwright.domain.status import Status
+from loopwright.domain.text import counted
+from workflows.agents import try_for
+from workflows.base import RunWorkflow
+from workflows.preparing import confirm_models
+from workflows.run import Ending, Lapsed, Run, TimeIsUp, together
+
+SOURCES_AT_ONCE = 40
+SORTERS_AT_ONCE = 8
+FIRST_WAIT, LONGEST_WAIT = timedelta(seconds=2), timedelta(minutes=5)
+LONGEST_OFFLINE = timedelta(hours=12)
+
+
+@workflow.defn
+class Brief(RunWorkflow):
+    kind = "brief"
+
+    @workflow.run
+    async def run(self, *arguments: Any) -> Status:
+        return await self.conduct(arguments)
+
+    async def method(self, run: Run) -> None:
+        state = run.state
+        edition = state.edition = state.edition or await run.act(
+            OPEN_EDITION, ForRun(run=state.key), "Open the brief"
+        )
+        while not edition.file or await _is_asked_for_again(run, edition):
+            await _collect(run, edition)
+            with suppress(TimeIsUp):  # what is not sorted by then is listed as it is
+                await _sort(run, edition)
+                await _review(run, edition)
+            await run.enter("write", f"Writing the brief, with {counted(edition.pile.count, 'item')}.")
+            state.delivery = await run.act(
+                WRITE_BRIEF, WriteBrief(run=state.key, edition=edition), "Write the brief"
+            )
+            edition.file = state.delivery.place
+            run.log(edition.file, "file")
+        read = f"{len(edition.having('ok'))} of {counted(len(edition.collected), 'source')} read"
+        summary = f"{counted(edition.pile.count, 'new item')}, {read}. The brief is {edition.file}"
+        raise Ending("accepted" if edition.is_whole else "partial", summary)
+
+
+async def _collect(run: Run, edition: Edition) -> None:
+    state = run.state
+
+    async def check(source: str) -> None:
+        collected = await run.act(
+            COLLECT, Collect(run=state.key, source=source, day=edition.day), f"Read {source}"
+        )
+        edition.collected[source] = collected
+        edition.due.remove(source)
+
+    await run.enter("collect", f"Checking {counted(len(edition.due), 'source')}.")
+    patience = LONGEST_OFFLINE if run.schedule else timedelta(minutes=state.job.limits.minutes)
+    wait, give_up_at = FIRST_WAIT, workflow.now() + patience
+    while True:
+        await together(map(check, list(edition.due)), SOURCES_AT_ONCE)
+        if not edition.seems_offline or workflow.now() + wait > give_up_at:
+            break
+        edition.due = list(edition.collected)
+        run.log(f"No source can be reached, so this machine seems to be offline. Waiting {wait}.", "retry")
+        await run.save()
+        await workflow.sleep(wait)
+        wait = min(wait * 2, LONGEST_WAIT)
+    for source, collected in edition.collected.items():
+        if collected.health == "ok":
+            run.log(f"Read {source}", "source")
+        else:
+            run.log(f"{source}: {collected.error or 'not reached in time'}", "failure")
+    harvests = [edition.collected[source].harvest for source in state.job.sources]
+    order = PileUp(run=state.key, pile=edition.pile, harvests=list(filter(None, harvests)))
+    edition.add(await run.act(PILE_UP, order, "Merge the new items"))
+
+
+async def _sort(run: Run, edition: Edition) -> None:
+    async def sort(first: int) -> None:
+        numbers = [index + 1 for index in edition.stories_of(first)]
+        end = await try_for(
+            run, f"sorter {first + 1}", "routine", Sorting(stories=edition.pile.stories, numbers=numbers)
+        )
+        edition.batches[first] = Sorted.model_validate(end.result) if isinstance(end, Submitted) else Sorted()
+
+    if waiting := [first for first, batch in edition.batches.items() if batch is None]:
+        await run.enter("sort", f"Sorting {counted(edition.pile.count - waiting[0], 'item')}.")
+        await confirm_models(run, NEEDED_ROLES["brief"])  # only now: a quiet week makes no model call
+        await together(map(sort, waiting), SORTERS_AT_ONCE)
+
+
+async def _review(run: Run, edition: Edition) -> None:
+    if edition.needs_review and edition.reviewed is None:
+        await run.enter("edit", "The commander is reviewing the highlights.")
+        end = await try_for(run, "commander", "commander", Highlighting(edition=edition))
+        edition.reviewed = Reviewed.model_validate(end.result) if isinstance(end, Submitted) else Reviewed()
+
+
+async def _is_asked_for_again(run: Run, edition: Edition) -> bool:
+    """The brief stands whatever the answer is, and also if none comes."""
+    with suppress(Lapsed):
+        while question := next_question(edition):
+            gate, about = question
+            run.state.phase = gate.kind
+            answer = await run.ask(gate)
+            if answer.choice == "retry" or (answer.note and not answer.approved):
+                edition.again(answer.note)
+                run.state.budget.minutes = run.state.budget.minutes_used + run.state.job.limits.minutes
+                return True
+            edition.settled += about
+    return False
