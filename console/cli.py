@@ -259,11 +259,72 @@ def doctor(json: Json = False) -> None:
 
 
 @app.command()
-def up(json: Json = False) -> None:
+def up(
+    at_login: Annotated[
+        bool | None,
+        Option("--at-login/--no-at-login", help="Also start at every login and stay up, or no longer do so."),
+    ] = None,
+    json: Json = False,
+) -> None:
     """Start Temporal and a worker in the background."""
     from console import services
 
-    services.up(json)
+    services.up(json, at_login)
+
+
+schedule = typer.Typer(help="Run jobs on a schedule.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(schedule, name="schedule")
+ScheduleName = Annotated[str, Argument(metavar="NAME", help="As `schedule list` shows it.")]
+
+
+@schedule.command("add")
+def add_schedule(
+    job: Annotated[Path, Argument(metavar="JOB", help="A .toml or .json job file.")], json: Json = False
+) -> None:
+    """Run a job at the times in its `schedule`. Adding it again updates it."""
+    from console import scheduling
+
+    scheduling.add(_engine(), job, json)
+
+
+@schedule.command("list")
+def list_schedules(json: Json = False) -> None:
+    """List the schedules, with their next and last runs."""
+    from console import scheduling
+
+    scheduling.list_all(_engine(), json)
+
+
+@schedule.command("pause")
+def pause_schedule(name: ScheduleName) -> None:
+    """Start no runs until `schedule resume`."""
+    from console import scheduling
+
+    scheduling.pause(_engine(), name)
+
+
+@schedule.command("resume")
+def resume_schedule(name: ScheduleName) -> None:
+    """Go on from the next scheduled time."""
+    from console import scheduling
+
+    scheduling.resume(_engine(), name)
+
+
+@schedule.command("trigger")
+def trigger_schedule(name: ScheduleName, json: Json = False) -> None:
+    """Start one run now."""
+    from console import scheduling
+
+    scheduling.trigger(_engine(), name, json)
+
+
+@schedule.command("remove")
+def remove_schedule(name: ScheduleName) -> None:
+    """Delete a schedule. Its runs are kept."""
+    from console import scheduling
+
+    scheduling.remove(_engine(), name)
 
 
 @app.command()

@@ -15,7 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.models.roster import require_usable, roster_for
 from activities.workspace.origin import require_inputs
-from console.jobs import Order
+from console.jobs import Fields, Order
 from loopwright.domain.contracts import RESUME
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import NEEDED_ROLES, Kind
@@ -45,7 +45,7 @@ class Engine:
         """A workflow that was terminated had no chance to say so."""
         believed_open = {run.status.id for run in listed if not run.status.outcome}
         with suppress(BadInput):  # with Temporal down, the store is all there is
-            closed = self._call(self._closed_among(believed_open)) if believed_open else set()
+            closed = self.call(self._closed_among(believed_open)) if believed_open else set()
             return [self._as_closed(run) if run.status.id in closed else run for run in listed]
         return listed
 
@@ -60,6 +60,12 @@ class Engine:
             raise BadInput("`--id` must be printable text of up to 200 characters.")
         if self.store.read_now(runs.find, run_id):
             raise BadInput(f"There is already a run `{run_id}`. Choose another `--id`, or `resume` that one.")
+        self._begin(kind, run_id, self.admit(order), shorten(job.goal, 90))
+        return self.published(run_id).status
+
+    def admit(self, order: Order) -> Fields:
+        """Checks that the job can run, brings up what runs it, and returns the workflow's input."""
+        kind, job = order
         require_inputs(job)
         if not background.is_served_from_elsewhere(self.settings):
             roster = roster_for(self.settings, kind, job)
@@ -69,15 +75,14 @@ class Engine:
             job = job.model_copy(
                 update={"path": job.path or [each for each in os.get_exec_path() if each.startswith("/")]}
             )
-        self._begin(kind, run_id, job.model_dump(mode="json", exclude_unset=True), shorten(job.goal, 90))
-        return self.published(run_id).status
+        return job.model_dump(mode="json", exclude_unset=True)
 
     def resume(self, run_id: str) -> None:
         self.published(run_id)
-        self._wake()
+        self.wake()
         (run,) = self.reconciled([self.published(run_id)])
         if run.status.outcome:
-            self._wake(refresh=True)
+            self.wake(refresh=True)
             self._begin(run.status.kind, run_id, RESUME, shorten(run.status.goal, 90))
         elif run.status.paused:
             self.signal(run_id, "resume", until=lambda status: not status.paused)
@@ -92,7 +97,7 @@ class Engine:
             raise BadInput(reason)
 
     def cancel(self, run_id: str) -> Status:
-        self._call(self._open(run_id).cancel())
+        self.call(self._open(run_id).cancel())
         self._await(run_id, lambda status: status.outcome is not None)
         return self.published(run_id).status
 
@@ -102,7 +107,7 @@ class Engine:
         """Returns why the workflow ignored it, if it did; else waits for the store to show its effect."""
         handle = self._open(run_id)
         before = self.status(run_id)
-        self._call(handle.signal(name, args=arguments))
+        self.call(handle.signal(name, args=arguments))
         fresh = [reason for reason in self.status(run_id).ignored if reason not in before.ignored]
         if ignored := next((reason for reason in fresh if reason.startswith(f"`{name}`")), None):
             return ignored
@@ -111,28 +116,28 @@ class Engine:
 
     def status(self, run_id: str) -> Status:
         """Straight from the workflow, which has handled every signal sent before."""
-        handle = self._client.get_workflow_handle(run_id)
-        return Status.model_validate(self._call(handle.query("status", rpc_timeout=PATIENCE)))
+        handle = self.client.get_workflow_handle(run_id)
+        return Status.model_validate(self.call(handle.query("status", rpc_timeout=PATIENCE)))
 
     @cached_property
-    def _client(self) -> Client:
+    def client(self) -> Client:
         return self._runner.run(connect(self.settings))
 
-    def _call(self, call: Coroutine[Any, Any, T]) -> T:
+    def call(self, call: Coroutine[Any, Any, T]) -> T:
         try:
             return self._runner.run(call)
         except RPCError as error:
             raise BadInput(f"Temporal answered: {error.message}. `loopwright doctor` may show why.") from None
 
-    def _wake(self, *, refresh: bool = False) -> None:
+    def wake(self, *, refresh: bool = False) -> None:
         if not background.is_served_from_elsewhere(self.settings):
             background.up(self.settings, refresh=refresh)
 
     def _open(self, run_id: str) -> WorkflowHandle[Any, Any]:
         if ended := self.ending(run_id):
             raise BadInput(ended)
-        self._wake()
-        return self._client.get_workflow_handle(run_id)
+        self.wake()
+        return self.client.get_workflow_handle(run_id)
 
     def _await(self, run_id: str, condition: Callable[[Status], bool]) -> None:
         if not processes.wait_until(
@@ -143,31 +148,35 @@ class Engine:
             )
 
     def _begin(self, kind: Kind, run_id: str, argument: object, summary: str) -> None:
-        """Returns once the run has published itself. Raises BadInput if it refuses its input."""
         before = self.store.read_now(runs.find, run_id)
         queue = self.settings.temporal.task_queue
         try:
-            handle = self._call(
-                self._client.start_workflow(
+            self.call(
+                self.client.start_workflow(
                     kind.title(), argument, id=run_id, task_queue=queue, static_summary=plain(summary)
                 )
             )
         except WorkflowAlreadyStartedError:
             raise BadInput(f"A workflow `{run_id}` is already running. Choose another `--id`.") from None
+        self.await_beginning(run_id, before)
+
+    def await_beginning(self, run_id: str, before: runs.Published | None = None) -> None:
+        """Returns once the run has published itself. Raises BadInput if it refuses its input."""
+        handle = self.client.get_workflow_handle(run_id)
 
         def has_begun() -> bool:
             now = self.store.read_now(runs.find, run_id)
             return now is not None and (before is None or now.status != before.status)
 
         if not processes.wait_until(
-            lambda: has_begun() or self._call(_is_closed(handle)), PATIENCE.total_seconds()
+            lambda: has_begun() or self.call(_is_closed(handle)), PATIENCE.total_seconds()
         ):
             raise BadInput(
                 f"Run `{run_id}` is queued, but no worker with this store has taken it. Try `loopwright up`."
             )
         if not has_begun():
             try:
-                self._call(handle.result())
+                self.call(handle.result())
             except WorkflowFailureError as error:
                 raise BadInput(getattr(error.cause, "message", str(error))) from None
 

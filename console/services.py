@@ -2,18 +2,28 @@
 
 import asyncio
 
-from console import terminal
+from console import at_login, terminal
 from loopwright.settings import Settings
 from worker import background, processes
 
 
-def up(as_json: bool) -> None:
+def up(as_json: bool, at_every_login: bool | None) -> None:
     settings = Settings.load()
+    if at_every_login is False:
+        removed = at_login.remove(settings)
+        said = (
+            f"Removed {removed}. What is running stays up."
+            if removed
+            else "It was not set to start at login."
+        )
+        return terminal.data({"removed": removed}) if as_json else terminal.say(said)
     background.up(settings, refresh=True)
+    if at_every_login:
+        at_login.install(settings)
     server, worker = (processes.running(settings.home, "server"), processes.running(settings.home, "worker"))
     assert worker
     if as_json:
-        terminal.data(
+        return terminal.data(
             {
                 "address": worker.address,
                 "ui": server and server.ui,
@@ -21,10 +31,9 @@ def up(as_json: bool) -> None:
                 "worker_pid": worker.pid,
             }
         )
-    else:
-        terminal.say(
-            f"Loopwright is up. Temporal: {worker.address}" + (f"  Its UI: {server.ui}" if server else "")
-        )
+    return terminal.say(
+        f"Loopwright is up. Temporal: {worker.address}" + (f"  Its UI: {server.ui}" if server else "")
+    )
 
 
 def down() -> None:

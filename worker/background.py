@@ -5,7 +5,9 @@ import os
 import sys
 import time
 from importlib.metadata import version
+from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
 from loopwright.domain.errors import BadInput
@@ -16,6 +18,8 @@ from worker import processes
 DRAIN_SECONDS = 20
 START_SECONDS = 60
 LONG_POLL_SECONDS = 70
+WATCH_SECONDS = 2
+RETRY_SECONDS = 30
 CONFIGURATION_VARIABLE = "LOOPWRIGHT_STARTED_WITH"
 
 
@@ -30,8 +34,9 @@ def ensure_server(settings: Settings) -> None:
 
 def up(settings: Settings, *, refresh: bool) -> None:
     """Start what is missing. With `refresh`, also restart a worker whose keys or settings are out of date."""
-    ensure_server(settings)
     with _starting(settings):
+        _down_mark(settings.home).unlink(missing_ok=True)
+        ensure_server(settings)
         worker, configuration = processes.running(settings.home, "worker"), _configuration(settings)
         if worker and worker.configuration:
             moved = worker.address != _address(settings)
@@ -46,8 +51,29 @@ def up(settings: Settings, *, refresh: bool) -> None:
 
 def down(settings: Settings) -> list[str]:
     with _starting(settings):
+        _down_mark(settings.home).touch()
         names: tuple[processes.Name, ...] = ("worker", "server")
         return [name for name in names if processes.stop(settings.home, name, DRAIN_SECONDS + 5)]
+
+
+def keep_up() -> None:
+    """What the login service runs. It restarts whatever dies, but respects a `down` until the next login."""
+    login = psutil.Process().create_time()
+    while True:
+        try:
+            settings = Settings.load()
+            with _starting(settings):
+                mark = _down_mark(settings.home)
+                if not (mark.exists() and mark.stat().st_mtime > login):
+                    up(settings, refresh=False)
+        except BadInput as error:
+            print(error, file=sys.stderr)
+            time.sleep(RETRY_SECONDS)
+        time.sleep(WATCH_SECONDS)
+
+
+def _down_mark(home: Path) -> Path:
+    return home / "down"
 
 
 def is_down(settings: Settings) -> bool:
@@ -58,7 +84,7 @@ def is_down(settings: Settings) -> bool:
 
 def _starting(settings: Settings) -> FileLock:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return FileLock(settings.home / "up.lock")
+    return FileLock(settings.home / "up.lock", is_singleton=True)  # so that its holder may take it again
 
 
 def _address(settings: Settings) -> str:
@@ -117,3 +143,7 @@ def is_served_from_elsewhere(settings: Settings) -> bool:
         return max((poller.last_access_time.seconds for poller in queue.pollers), default=0)
 
     return time.time() - asyncio.run(last_poll()) < LONG_POLL_SECONDS
+
+
+if __name__ == "__main__":
+    keep_up()

@@ -14,10 +14,13 @@ from loopwright.files import write_whole
 
 Name = Literal["server", "worker"]
 
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
 
 class Record(BaseModel, frozen=True):
     pid: int
     born: float  # seconds after boot, which unlike the time of day does not shift; pids get reused
+    boot: str = ""  # what starts at login gets much the same pid and `born` after every boot
     address: str = ""
     ui: str = ""
     keys: str = ""  # the names of the providers' keys that it has
@@ -25,10 +28,12 @@ class Record(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, pid: int, **details: str) -> "Record":
-        return cls(pid=pid, born=_born(psutil.Process(pid)), **details)
+        return cls(pid=pid, born=_born(psutil.Process(pid)), boot=_boot(), **details)
 
     @property
     def is_alive(self) -> bool:
+        if self.boot and self.boot != _boot():
+            return False
         try:
             process = psutil.Process(self.pid)
             return abs(_born(process) - self.born) < 2 and process.status() != psutil.STATUS_ZOMBIE
@@ -38,6 +43,10 @@ class Record(BaseModel, frozen=True):
 
 def _born(process: psutil.Process) -> float:
     return process.create_time() - psutil.boot_time()
+
+
+def _boot() -> str:
+    return BOOT_ID.read_text().strip() if BOOT_ID.exists() else ""
 
 
 def recorded(home: Path, name: Name) -> Record | None:
