@@ -3,8 +3,9 @@
 import re
 from array import array
 
-from loopwright.domain.figures import CHINESE_NUMERAL, LETTER, MAGNITUDE, MINUS, legible, plain
+from loopwright.domain.figures.grammar import CHINESE_NUMERAL, MAGNITUDE, MINUS
 from loopwright.domain.text import one_line
+from loopwright.domain.typography import LETTER, legible, plain
 
 MOST_PLACES_TRIED = 1000  # a source that repeats itself must not make the search quadratic
 
