@@ -1,18 +1,23 @@
 """A run's sources. Whatever an agent reads or cites, the engine has read itself, once."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from filelock import AsyncFileLock
+from sqlalchemy import Connection
 
 from activities.site import Site
+from activities.sources.addresses import addresses_of
 from activities.sources.fetcher import FetchError
 from activities.sources.reading import Document, read, read_bytes
 from activities.workspace.git import GitError
-from loopwright.domain.findings import Dossier, Source, is_url
+from loopwright.domain.findings import Dossier, Finding, Source, is_url
 from loopwright.domain.inquiry import Gathered, Inquiry
+from loopwright.domain.quotation import Quotable
 from loopwright.domain.rounds import Snapshot
 from loopwright.domain.text import Ref, digest, shorten
 from loopwright.store import sources, texts
@@ -35,21 +40,44 @@ class Library:
             location = location.partition("#")[0]
         elif self.web:
             raise FetchError("refused", "Only http and https addresses can be read from the web.")
-        absent = f"absent:{digest(site.key, location)}"
         async with AsyncFileLock(site.snapshots.folder / f"source-{digest(location)[:16]}.lock"):
-            if source := await site.store.read(sources.find, site.key, location):
+            if self._may_share(location) and (source := await site.store.read(_latest, site.key, location)):
                 return source
-            if reason := await site.store.read(texts.recall, absent):
-                raise FetchError("missing", reason)
             try:
-                return await self._shelve(location, await self.read_afresh(location))
+                document = await self._read(location)
             except FetchError as error:
                 await site.log(f"Could not read {shorten(location, 200)}: {error}", "failure")
-                if error.kind == "missing" and is_url(location):
-                    await site.store.write(texts.remember, absent, str(error))
+                if is_url(location):
+                    await self._note_if_absent(location, error)
                 raise
+            source = await self._source(document.url if is_url(location) else location, document)
+            await site.store.write(sources.add, site.key, location, source)
+        await site.log(f"Read {shorten(source.url, 200)}", "source")
+        return source
 
-    async def read_afresh(self, location: str) -> Document:
+    async def reopen(self, location: str) -> Source:
+        """From now on, the run knows this source only as it is now. Raises FetchError."""
+        site, url = self.site, (await self.open(location)).url
+        try:
+            source = await self._source(url, await self._read(url))
+        except FetchError as error:
+            await self._note_if_absent(url, error)
+            raise
+        await site.store.write(texts.remember, _memo("newer", site.key, url), source.model_dump_json())
+        return source
+
+    async def quotable(self, source: Source) -> Quotable:
+        return await asyncio.to_thread(Quotable, await self.site.load(source.text))
+
+    def _may_share(self, location: str) -> bool:
+        """What others have read on the open web is still the open web."""
+        return self.web or set(addresses_of([location])) <= set(addresses_of(self.site.job.sources))
+
+    async def _note_if_absent(self, location: str, error: FetchError) -> None:
+        if error.kind == "missing":
+            await self.site.store.write(texts.remember, _memo("absent", self.site.key, location), str(error))
+
+    async def _read(self, location: str) -> Document:
         if not is_url(location):
             return await self._read_file(location)
         fetcher, listed = self.site.fetcher, [each for each in self.site.job.sources if is_url(each)]
@@ -73,19 +101,48 @@ class Library:
             url=path, title="", text=body.decode(errors="replace"), published=None, date_certain=False
         )
 
-    async def _shelve(self, location: str, document: Document) -> Source:
+    async def _source(self, url: str, document: Document) -> Source:
         site = self.site
-        source = Source(
-            url=document.url if is_url(location) else location,
+        return Source(
+            url=url,
             title=site.mask(shorten(document.title, 200)),
             text=await site.keep(await asyncio.to_thread(site.mask, document.text)),
             published=document.published,
             date_certain=document.date_certain,
             retrieved=datetime.now(UTC),
         )
-        await site.store.write(sources.add, site.key, location, source)
-        await site.log(f"Read {shorten(source.url, 200)}", "source")
-        return source
+
+
+def _memo(kind: str, run: str, location: str) -> str:
+    return f"{kind}:{digest(run, location)}"
+
+
+def _latest(db: Connection, run: str, location: str) -> Source | None:
+    """Raises FetchError for what is known not to exist."""
+    first = sources.find(db, run, location)
+    url = first.url if first else location
+    if reason := texts.recall(db, _memo("absent", run, url)):
+        raise FetchError("missing", reason)
+    newer = first and texts.recall(db, _memo("newer", run, url))
+    return Source.model_validate_json(newer) if newer else first
+
+
+def lapsed(db: Connection, run: str, findings: Sequence[Finding]) -> list[Finding]:
+    """Those whose source has been read again, and no longer holds their quotation."""
+
+    @cache
+    def changed(source: Source) -> Quotable | None:
+        try:
+            now = _latest(db, run, source.url) or source
+        except FetchError:
+            return Quotable("")
+        return None if now.text == source.text else Quotable(texts.get(db, now.text))
+
+    return [
+        each
+        for each in findings
+        if each.source and (text := changed(each.source)) and not text.holds(each.quote)
+    ]
 
 
 def _listed_file(file: Path) -> bytes:

@@ -53,7 +53,7 @@ def _briefing(run: Run, inquiry: Inquiry, topic: Topic) -> Researching:
         snapshot=EMPTY if topic.web else run.state.origin.snapshot,
         topic=topic.model_copy(update={"gap": ""}),
         until=inquiry.until,
-        missing=topic.gap if may_hear else "",
+        missing=(topic.gap or " ".join(inquiry.doubts)) if may_hear else "",
         note=inquiry.note,
     )
 

@@ -4,7 +4,7 @@ import asyncio
 
 from pydantic import Field
 
-from activities.library import Library, keep_dossier, load_dossiers
+from activities.library import Library, keep_dossier, lapsed, load_dossiers
 from activities.sources.fetcher import FetchError
 from activities.tools.submissions import SUBMIT, submitted
 from activities.tools.tool import Bench, Tool, ToolError
@@ -13,7 +13,6 @@ from loopwright.domain.agents import Submitted
 from loopwright.domain.briefings import Editing
 from loopwright.domain.inquiry import Edited, Outline
 from loopwright.domain.job import ResearchJob
-from loopwright.domain.quotation import Quotable
 from loopwright.domain.synthesis import Report, Synthesis
 from loopwright.domain.text import shorten, tagged
 
@@ -54,13 +53,14 @@ class Recheck(Tool, frozen=True):
         if not found or not (source := found[0][1].source):
             raise ToolError(f"{self.finding} is not a verified finding with a quotation.")
         topic, finding = found[0]
+        library = Library(bench.site, topic.web, editing.snapshot)
         try:
-            document = await Library(bench.site, topic.web, editing.snapshot).read_afresh(source.url)
+            source = await library.reopen(source.url)
         except FetchError as error:
             if error.kind == "missing":
                 return f"{GONE}, so it cannot be cited. {error}"
             return f"{UNREACHABLE}, so it rests on the copy read earlier. {error}"
-        text = await asyncio.to_thread(lambda: Quotable(bench.site.mask(document.text)))
+        text = await library.quotable(source)
         if not text.holds(finding.quote):
             return f"{GONE} in its source, so it cannot be cited."
         return f"{HOLDS} {describe(source)}\n{tagged(text.context(finding.quote, 1_500), 'page')}"
@@ -80,19 +80,18 @@ class SubmitSynthesis(Tool, Synthesis, frozen=True):
         }
         if not rechecks:
             raise ToolError("First use `recheck` on the one or two findings that matter most.")
-        gone = {
-            name: "it no longer stood when fetched again"
-            for name, text in rechecks.items()
-            if text.startswith(GONE)
-        }
         before = await load_dossiers(site, inquiry)
-        dossiers = {number: dossier.doubting(gone) for number, dossier in before.items()}
+        gone = await site.store.read(
+            lapsed, site.key, [fact for each in before.values() for fact in each.verified]
+        )
+        problems = {each.id: "it no longer stood when fetched again" for each in gone}
+        dossiers = {number: dossier.doubting(problems) for number, dossier in before.items()}
         facts = {finding.id: finding for dossier in dossiers.values() for finding in dossier.verified}
-        if faults := list(self.faults(facts, site.job.asked, len(inquiry.topics))):
+        if faults := await asyncio.to_thread(list, self.faults(facts, site.job.asked, len(inquiry.topics))):
             raise ToolError("\n- ".join(["The report cannot be published:", *faults[:MOST_FAULTS_SHOWN]]))
         confirmed = [name for name, text in rechecks.items() if text.startswith(HOLDS)]
         report = Report(synthesis=Synthesis(**dict(self)), spot_checked=confirmed)
-        lost = [each.claim for dossier in before.values() for each in dossier.findings if each.id in gone]
+        lost = [each.claim for each in gone if each.id in rechecks]
         edited = Edited(
             report=await site.keep(report.model_dump_json()),
             summary=shorten(" ".join(each.text for each in self.answer), 1_000),

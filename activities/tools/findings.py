@@ -1,6 +1,8 @@
 """How a researcher hands in findings, and how an independent reader judges them."""
 
 import asyncio
+from collections.abc import Iterator
+from itertools import count
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -54,13 +56,10 @@ class SubmitFindings(Tool, frozen=True):
     async def use(self, bench: Bench) -> Submitted:
         topic = bench.briefed(Researching).topic
         earlier = (await load_dossier(bench.site, topic.gathered.dossier)).findings
-        checker = Checker(library_of(bench), f"{bench.site.job.goal}\n{topic.question}")
-        ids = (f"{topic.number}.{number}" for number in range(len(earlier) + 1, len(earlier) + 100))
+        checker = Checker(library_of(bench), topic.question)
         await checker.read({each.url for each in self.findings})
-        cited = [checker.cited(next(ids), each) for each in self.findings]
-        found = with_sound_inputs(
-            [*cited, *(checker.derived(next(ids), each, cited) for each in self.derived)]
-        )
+        ids = (f"{topic.number}.{number}" for number in count(len(earlier) + 1))
+        found = await asyncio.to_thread(checker.check, ids, self.findings, self.derived)
         failures = [f"- “{shorten(each.claim, 80)}”: {each.problem}" for each in found if each.problem]
         if failures and not any(
             FAILED_CHECKS in result.text for _, result in bench.observations if result.is_error
@@ -88,8 +87,9 @@ def _walls_met(bench: Bench) -> list[str]:
 
 
 class Checker:
-    def __init__(self, library: Library, asked: str) -> None:
-        self._library, self._asked = library, asked
+    def __init__(self, library: Library, question: str) -> None:
+        # The question may be a model's words, so it vouches for no address and no operand.
+        self._library, self._question, self._asked = library, question, library.site.job.asked
         self._read: dict[str, tuple[Source, Quotable]] = {}
         self._unread: dict[str, FetchError] = {}
 
@@ -97,10 +97,7 @@ class Checker:
         async def one(url: str) -> None:
             try:
                 source = await self._library.open(url)
-                self._read[url] = (
-                    source,
-                    await asyncio.to_thread(Quotable, await self._library.site.load(source.text)),
-                )
+                self._read[url] = source, await self._library.quotable(source)
             except FetchError as error:
                 self._unread[url] = error
 
@@ -108,13 +105,19 @@ class Checker:
 
     @property
     def addresses(self) -> list[str]:
-        return [*self._read, *urls_in(self._asked)]
+        return [*(source.url for source, _ in self._read.values()), *urls_in(self._asked)]
 
     @property
     def walls(self) -> list[str]:
         return sorted(url for url, error in self._unread.items() if error.kind == "login")
 
-    def cited(self, name: str, citation: Citation) -> Finding:
+    def check(
+        self, ids: Iterator[str], citations: list[Citation], derived: list[Derivation]
+    ) -> list[Finding]:
+        cited = [self._cited(next(ids), each) for each in citations]
+        return with_sound_inputs([*cited, *(self._derived(next(ids), each, cited) for each in derived)])
+
+    def _cited(self, name: str, citation: Citation) -> Finding:
         finding = Finding(
             id=name,
             claim=without_urls(citation.claim, self.addresses),
@@ -131,11 +134,11 @@ class Checker:
         if not text.holds(quote):
             return finding.doubted("its quotation is not in that source")
         claim = without_urls(citation.claim, urls_in(quote) + self.addresses)
-        if figures := unsupported(claim, [quote], known=f"{self._asked}\n{source.title}"):
+        if figures := unsupported(claim, [quote], known=f"{self._asked}\n{self._question}\n{source.title}"):
             return finding.doubted(f"its quotation lacks the figures {listing(figures)}")
         return finding.model_copy(update={"claim": claim, "context": text.context(quote)})
 
-    def derived(self, name: str, derivation: Derivation, cited: list[Finding]) -> Finding:
+    def _derived(self, name: str, derivation: Derivation, cited: list[Finding]) -> Finding:
         finding = Finding(
             id=name, claim=without_urls(derivation.claim, self.addresses), formula=derivation.formula
         )

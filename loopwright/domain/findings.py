@@ -8,7 +8,11 @@ from pydantic import BaseModel, Field
 
 from loopwright.domain.text import Ref, one_line
 
-_URL = re.compile(r"(?:\b[a-z]{2,10}://|\bwww\.)[^\s<>\"'`\]，。；）]{1,600}", re.IGNORECASE)
+# No \b, which sees no boundary after a Chinese character. An address ends where a bracketed next one begins.
+_URL = re.compile(
+    r"(?:(?<![a-z])(?:[a-z]{2,10}://|www\.)|https?://)(?:(?!\)\S{0,20}(?://|www\.))[^\s<>\"'`\]，。；）]){1,600}",
+    re.IGNORECASE,
+)
 
 
 class Source(BaseModel, frozen=True):

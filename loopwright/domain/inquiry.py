@@ -113,6 +113,9 @@ class Inquiry(BaseModel):
         for topic in topics:
             topic.is_due = True
 
-    def send_back(self, topics: Iterable[Topic], note: str) -> None:
+    def send_back(self, topics: list[Topic], note: str) -> None:
         self.forgiven, self.note, self.edited_facts = self.round, note, 0
+        for topic in topics:
+            if not topic.gap:  # to the person, its round left one all the same
+                topic.verified_by_round.append(topic.gathered.verified)
         self.go_again(topics)

@@ -1,7 +1,7 @@
 """The report that the commander writes from findings. It can state only what verified findings hold."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -91,10 +91,14 @@ class Synthesis(Strict):
             if unverified := [name for name in statement.findings if name not in facts]:
                 yield f"{where} cites {listing(unverified)}, but only verified findings can be cited"
                 continue
-            grounds = [text for name in statement.findings for text in (facts[name].claim, facts[name].quote)]
+            grounds = _grounds(facts[name] for name in statement.findings)
             counts = f"{len(statement.findings)}; {len(self.table.rows) if self.table else ''}"  # "all three"
             if figures := unsupported(statement.text, [*grounds, asked, counts], known=asked):
                 yield f"{where} has figures that its findings lack: {listing(figures)}"
+        if self.table:
+            labels = " ; ".join([*self.table.columns, *(row.label for row in self.table.rows)])
+            if figures := unsupported(labels, [*_grounds(facts.values()), asked], known=asked):
+                yield f"the table's labels have figures that no finding has: {listing(figures)}"
         read = [*(fact.url for fact in facts.values()), *strange_urls(asked, [])]
         if invented := strange_urls("\n".join(_texts(self.model_dump())), read):
             yield f"no verified finding comes from {listing(invented)}, so it cannot be published"
@@ -111,6 +115,10 @@ class Synthesis(Strict):
 class Report(Strict):
     synthesis: Synthesis
     spot_checked: list[str]
+
+
+def _grounds(findings: Iterable[Finding]) -> list[str]:
+    return [text for finding in findings for text in (finding.claim, finding.quote)]
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -5,8 +5,11 @@ import re
 import pytest
 
 from console.demo.provider import Say, call
+from loopwright.domain.findings import Finding, without_urls
+from loopwright.domain.synthesis import Synthesis
 from tests.research.conftest import article, by_question, job
 from tests.runs.test_loop import WIRE_FORMATS
+from tests.sources.site import redirect
 from tests.support.scripts import in_turn, reports, requests, steps, supports_all_but, writes_up
 
 
@@ -161,3 +164,60 @@ def test_the_report_is_in_the_language_of_the_goal_and_a_page_stays_text(stack, 
     report = run.read("RESEARCH.md")
     assert section(report, "结论") == "甲每月120元。 [1]"
     assert r"\<script>x\</script> \[点我\](javascript:x)" in section(report, "来源")
+
+
+def test_a_page_that_has_changed_backs_its_old_words_for_nobody(stack, cast, site):
+    risen = ("Alpha costs $150 a month.", site.alpha[1], "Alpha costs $150 a month.")
+
+    def after_a_price_rise(seen):
+        site.pages["/alpha"] = article(risen[2])
+        return call("recheck", finding="1.1")
+
+    cast.researcher = by_question(
+        Alpha=lambda seen: reports(site.alpha, risen) if "Earlier" in seen.text else reports(site.alpha),
+        Again=reports(("Alpha's fee is $120.", site.alpha[1], "costs $120"), site.beta),
+    )
+    cast.editor = in_turn(
+        after_a_price_rise, call("submit", answer=[], gaps=[{"question": 1, "missing": "Price"}]), writes_up()
+    )
+    run = stack.begin("Research", job(site, "Alpha?", "Again?"))
+    run.ended()
+
+    findings = section(run.read("RESEARCH.md"), "Findings")
+    assert "$150" in findings and "$120" not in findings
+
+
+def test_the_commander_cannot_vouch_for_an_address_or_a_figure_by_asking_about_it(stack, cast, site):
+    site.pages["/guessed"] = redirect("/alpha")
+    question = f"What do 37 seats cost, by {site.url}/invented"
+    cast.outliner = call("submit", until="Known", questions=[{"question": question}])
+    cast.researcher = reports(
+        (f"Alpha is managed, says {site.url}/guessed", f"{site.url}/guessed", site.alpha[2]),
+        derived=[{"claim": "The team pays $4,440.", "formula": "120 * 37", "inputs": [1]}],
+        unknown=[f"What {site.url}/invented says", "见https://invented.example/价格"],
+    )
+    run = stack.begin("Research", job(site) | {"questions": []})
+    run.ended()
+
+    report = run.read("RESEARCH.md")
+    assert "invented" not in report and "guessed" not in report
+    assert "$4,440" in section(report, "To verify")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["见https://no.test/x", "见www.no.test", "_https://no.test/x_", "(https://ok.test),https://no.test"],
+)
+def test_an_address_is_noticed_whatever_it_touches(text):
+    assert "no.test" not in without_urls(text, ["https://ok.test"])
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "faults"),
+    [("Alpha ($99)", "Price", 1), ("Alpha", "At 5 TB", 1), ("Alpha 2", "Price", 0)],
+)
+def test_a_table_s_labels_hold_no_figure_of_their_own(row, column, faults):
+    facts = {"1.1": Finding(id="1.1", claim="Alpha 2 costs $120.")}
+    table = {"columns": [column], "rows": [{"label": row, "cells": [None]}]}
+    report = Synthesis(answer=[{"text": "Alpha.", "findings": ["1.1"]}], table=table)
+    assert len(list(report.faults(facts, "", 1))) == faults

@@ -193,3 +193,33 @@ def test_prose_that_a_mission_writes_can_cite_only_verified_sources(stack, cast,
     assert "[1.1] Alpha costs $120 a month." in first.messages[0]
     assert "did not verify: https://invented.test/study" in second.results[-1]
     assert git(repo, "show", f"loopwright/{run.id}:POST.md") == honest
+
+
+def test_researchers_sent_back_over_a_doubt_hear_it_and_what_is_known(stack, cast, site):
+    managed = ("Alpha is managed.", *site.alpha[1:])
+    cast.researcher, cast.editor = reports(site.alpha, managed), writes_up(doubts=["Is tax included?"])
+    run = stack.begin("Research", job(site))
+    run.gate("question")
+    cast.editor = writes_up()
+    run.approve("question", choice="retry")
+    run.ended()
+
+    again = requests(stack.provider, "researcher")[-1].messages[0]
+    assert "Is tax included?" in again and "[1.1] Alpha costs" in again
+    assert run.read("RESEARCH.md").count(managed[0]) == 1, "one quotation may back two facts"
+
+
+def test_a_page_from_the_open_web_is_not_shared_with_a_reader_of_files(own_stack, site, repo):
+    stack = own_stack
+    stack.env["LOOPWRIGHT_WEB__ALLOW_PRIVATE"] = json.dumps([site.address])
+    questions = [{"question": "Outside?"}, {"question": "Inside?", "web": False}]
+    stack.provider.script = Cast(
+        outliner=call("submit", until="Known", questions=questions),
+        researcher=by_question(
+            Outside=reports(site.alpha), Inside=steps(call("fetch", url=site.alpha[1]), NOTHING)
+        ),
+    )
+    order = job(site, repo=str(repo), sources=[], questions=[], limits={"rounds": 1, "researchers": 1})
+    stack.up().begin("Research", order).gate("escalation")
+
+    assert "not one of the sites" in requests(stack.provider, "researcher")[-1].results[0]
