@@ -5,7 +5,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from activities.documents.rendering import render, render_log
+from activities.documents.filing import file_away, plan_and_report
+from activities.documents.rendering import render_log
 from activities.documents.research import render_research
 from activities.registry import implements
 from activities.site import Resources, Site
@@ -13,10 +14,8 @@ from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint,
 from loopwright.domain.errors import BadInput
 from loopwright.domain.state import Delivery, RunState
 from loopwright.domain.text import Ref
-from loopwright.files import write_beside, write_whole
+from loopwright.files import write_beside
 from loopwright.store import ledger, runs, texts
-
-VERSIONED = ("PLAN.md", "RESEARCH.md")  # the log only grows, and the report holds every round
 
 
 @implements(CHECKPOINT)
@@ -57,23 +56,13 @@ async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
 
 
 def _write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
-    files = render(state, ledger.statement(db, state.key))
+    files = plan_and_report(db, state)
     files["LOG.md"] = render_log(state, runs.history(db, state.key))
     if state.inquiry and state.inquiry.topics and not state.tasks:  # it is final once tasks begin
         files |= render_research(db, state.job, state.inquiry)
     for path, text in files.items():
-        file = site.folder / path
-        if not file.exists() or file.read_bytes() != text.encode():
-            if path in VERSIONED:
-                _keep_version(file, text)
-            write_whole(file, text)
+        file_away(site.folder, path, text)
     return files
-
-
-def _keep_version(file: Path, text: str) -> None:
-    versions = file.parent / "versions"
-    number = len(list(versions.glob(f"{file.stem}.*.md"))) + 1
-    write_whole(versions / f"{file.stem}.{number:03}.md", text)
 
 
 async def _diff(site: Site, state: RunState) -> dict[str, Ref]:

@@ -1,4 +1,4 @@
-"""`list`, `show`, `gates` and `costs`. They read the store, so they work with everything else stopped."""
+"""`list`, `show` and `gates`. They read the store, so they work with everything else stopped."""
 
 from sqlalchemy import Connection
 
@@ -7,7 +7,7 @@ from console import terminal, views
 from console.engine import Engine
 from console.terminal import out, say, table
 from loopwright.domain.text import shorten
-from loopwright.store import ledger, runs
+from loopwright.store import runs
 
 
 def list_runs(engine: Engine, most: int, as_json: bool) -> None:
@@ -58,28 +58,3 @@ def gates(engine: Engine, as_json: bool) -> None:
         return terminal.data([{"run": run_id} | dict(gate) for run_id, gate in waiting])
     lines = (f"{run_id} {gate.id}: {gate.question} [{' | '.join(gate.choices)}]" for run_id, gate in waiting)
     return print(terminal.harmless("\n".join(lines)) or "No gate is waiting.")
-
-
-def costs(engine: Engine, run_id: str | None, as_json: bool) -> None:
-    rows: list[dict[str, object]]
-    if run_id:
-        rows = [
-            line._asdict() for line in engine.store.read_now(ledger.statement, engine.published(run_id).key)
-        ]
-    else:
-        rows = [
-            {
-                "date": run.started_at.astimezone().date(),
-                "id": run.status.id,
-                "result": run.status.outcome or run.status.state,
-                "minutes": run.status.minutes,
-                "usd": run.status.cost_usd,
-            }
-            for run in engine.reconciled(engine.store.read_now(runs.recent))
-        ]
-    if as_json:
-        return terminal.data(rows)
-    cells = ([f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
-    return out.print(
-        table([name.replace("_", " ") for name in rows[0]], cells) if rows else "Nothing spent yet."
-    )

@@ -1,5 +1,6 @@
 """Printing. Text from models and repositories is never read as markup or as terminal codes."""
 
+import csv
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,7 @@ out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdo
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FORMULA = re.compile(r"\s*[-=+@－＝＋＠]")
 
 
 def harmless(words: object) -> str:
@@ -33,6 +35,17 @@ def complain(words: str) -> None:
 
 def data(value: object) -> None:
     print(to_json(value, indent=2).decode())
+
+
+def spreadsheet(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    def inert(cell: object) -> object:
+        if not isinstance(cell, str):
+            return cell
+        return harmless(f"'{cell}" if _FORMULA.match(cell) else cell)
+
+    # With all text in quotes, a semicolon cannot start a cell in locales that split on it.
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows([header, *(map(inert, row) for row in rows)])
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

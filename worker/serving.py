@@ -31,9 +31,10 @@ from workflows.attributes import KEYS
 from workflows.brief import Brief
 from workflows.loop import Loop
 from workflows.mission import Mission
+from workflows.reflection import Reflection
 from workflows.research import Research
 
-WORKFLOWS = (Loop, Mission, Research, Brief)
+WORKFLOWS = (Loop, Mission, Research, Brief, Reflection)
 ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
     *(stints.stint, measuring.measure),

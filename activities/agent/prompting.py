@@ -2,7 +2,7 @@
 
 import asyncio
 from datetime import date
-from typing import Any
+from typing import Any, get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -10,6 +10,7 @@ from activities.agent.roles import Role
 from activities.briefs.records import load_labels, load_stories
 from activities.library import load_dossier, load_dossiers
 from activities.tools.changes import diff_pages
+from activities.tools.lessons import read_record
 from activities.tools.tool import Bench
 from activities.tools.web import WebSearch
 from loopwright.domain.briefings import (
@@ -19,14 +20,17 @@ from loopwright.domain.briefings import (
     Highlighting,
     Making,
     Planning,
+    Reflecting,
     Researching,
     Sorting,
     Verifying,
 )
 from loopwright.domain.job import MissionJob
+from loopwright.domain.lessons import MOST_IN_A_PROMPT, Decision
 from loopwright.domain.rounds import EMPTY, Results, failed
 from loopwright.domain.synthesis import Report
 from loopwright.domain.text import abridge, listing, shorten, tagged
+from loopwright.store import lessons
 
 OUTPUT_SHOWN = 8_000
 FILES_SHOWN = 150
@@ -88,7 +92,11 @@ async def _from_the_store(bench: Bench) -> dict[str, Any]:
                 "outputs": await outputs(briefing.baseline),
                 "dossiers": await load_dossiers(site, briefing.inquiry),
                 "report": edited and Report.model_validate_json(await site.load(edited.report)).synthesis,
+                "lessons": await site.store.read(lessons.newest, "accepted", most=MOST_IN_A_PROMPT),
             }
+        case Reflecting():
+            known = await site.store.read(lessons.newest, *get_args(Decision), most=MOST_IN_A_PROMPT)
+            return {"record": await read_record(bench), "known": known}
         case Researching():
             return {"dossier": await load_dossier(site, briefing.topic.gathered.dossier)}
         case Auditing():

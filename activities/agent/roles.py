@@ -13,6 +13,7 @@ from activities.tools.commands import Run
 from activities.tools.editing import Recheck, SubmitOutline, SubmitSynthesis
 from activities.tools.files import EditFile, Grep, ListFiles, ReadFile, WriteFile
 from activities.tools.findings import SubmitFindings, SubmitJudgements
+from activities.tools.lessons import SubmitLessons
 from activities.tools.submissions import SubmitCriteria, SubmitPlan, SubmitWork
 from activities.tools.tool import Bench, Tool
 from activities.tools.verdicts import SubmitVerdicts
@@ -55,6 +56,7 @@ ROLES = {
     "editor": Role((Recheck, SubmitSynthesis), 24_000),
     "sorter": Role((SubmitLabels,), 24_000, is_expendable=True),
     "highlighter": Role((ReadArticle, SubmitReview), 16_000, is_expendable=True),
+    "reflector": Role((SubmitLessons,), 8_000, is_expendable=True),
     "maker": Role((*READING, *MAKING, AskHuman, AskPermission, SubmitWork), 32_000),
     "verifier": Role((*READING, ReadDiff, Run, SubmitVerdicts), 16_000),
 }

@@ -64,6 +64,11 @@ class Highlighting(Briefed, frozen=True):
     edition: Edition
 
 
+class Reflecting(Briefed, frozen=True):
+    kind: Literal["reflector"] = "reflector"
+    about: str
+
+
 class Making(Briefed, frozen=True):
     kind: Literal["maker"] = "maker"
     task: Task
@@ -97,6 +102,7 @@ Briefing = Annotated[
     | Editing
     | Sorting
     | Highlighting
+    | Reflecting
     | Making
     | Verifying,
     Field(discriminator="kind"),

@@ -61,6 +61,7 @@ class RunState(BaseModel):
     kind: Kind
     job: SerializeAsAny[Job]
     folder: str = ""
+    about: str | None = None  # in a reflection, the key of the run that it looks back on
 
     phase: str = "preflight"
     paused: bool = False

@@ -123,5 +123,6 @@ def statement(db: Connection, run: str) -> list[Line]:
     unconfirmed = case((ledger.c.state == "unconfirmed", ledger.c.usd), else_=0.0)
     totals = map(func.sum, (ledger.c.input, ledger.c.cache_read, ledger.c.output, ledger.c.usd, unconfirmed))
     query = select(*grouping, func.max(ledger.c.served_by), func.count(), *totals)
-    spent = query.where(ledger.c.run == run, ledger.c.state != "reserved")
+    with_reflections = select(runs.c.key).where((runs.c.key == run) | (runs.c.about == run))
+    spent = query.where(ledger.c.run.in_(with_reflections), ledger.c.state != "reserved")
     return [Line(*row) for row in db.execute(spent.group_by(*grouping).order_by(*grouping))]

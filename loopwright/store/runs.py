@@ -13,6 +13,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import Ref
+from loopwright.store import accounts
 from loopwright.store.tables import events, insert_new, publications, runs
 
 
@@ -26,6 +27,7 @@ class Published(NamedTuple):
 _PUBLISHED = (
     select(runs, publications.c.status)
     .join(publications, publications.c.run == runs.c.key)
+    .where(runs.c.about.is_(None))
     .order_by(runs.c.started_at.desc())
 )
 
@@ -40,7 +42,8 @@ def control(db: Connection, state: RunState) -> None:
         "steering": json.dumps(state.steering),
         "updated_at": time.time(),
     }
-    db.execute(insert_new(db, runs), values | {"key": state.key, "id": state.id, "started_at": time.time()})
+    fixed = {"key": state.key, "id": state.id, "about": state.about, "started_at": time.time()}
+    db.execute(insert_new(db, runs), values | fixed)
     db.execute(update(runs).where(runs.c.key == state.key).values(values))
 
 
@@ -48,6 +51,8 @@ def publish(db: Connection, state: RunState) -> None:
     values = {"status": Status.of(state).model_dump_json(), "state": state.model_dump_json()}
     db.execute(insert_new(db, publications), {"run": state.key, "status": "", "state": "", "documents": "{}"})
     db.execute(update(publications).where(publications.c.run == state.key).values(values))
+    if not state.about:
+        accounts.record(db, state)
 
 
 def attach(db: Connection, key: str, more: dict[str, Ref]) -> None:

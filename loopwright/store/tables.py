@@ -5,6 +5,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     Connection,
+    Date,
     Double,
     Index,
     Insert,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    UniqueConstraint,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -26,6 +28,7 @@ runs = Table(
     metadata,
     Column("key", String, primary_key=True),
     Column("id", String, nullable=False, index=True),
+    Column("about", String, index=True),  # the run that this one reflects on, and is billed to
     Column("finished", Boolean, nullable=False, index=True),
     Column("held", Boolean, nullable=False),
     Column("usd_limit", Double, nullable=False),
@@ -46,6 +49,33 @@ publications = Table(
     Column("status", Text, nullable=False),
     Column("documents", Text, nullable=False),
     Column("state", Text, nullable=False),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("run", String, primary_key=True),
+    Column("identity", String, nullable=False),
+    Column("job", String, nullable=False),
+    Column("input_bytes", Integer, nullable=False),
+    Column("retries", Integer, nullable=False),
+    Column("result", String, nullable=False),
+    Column("adopted", Integer),
+    Column("needed_rework", Boolean, nullable=False),
+    Column("rework_minutes", Integer, nullable=False),
+    Column("feedback", Text),
+)
+
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("run", String, nullable=False),
+    Column("day", Date, nullable=False),
+    Column("state", String, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("evidence", Text, nullable=False),
+    UniqueConstraint("run", "text"),
 )
 
 events = Table(

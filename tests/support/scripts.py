@@ -18,6 +18,7 @@ RESULT_FIELDS = {
     "status": "maker",
     "items": "sorter",
     "highlights": "highlighter",
+    "lessons": "reflector",
 }
 DONE = call("submit", summary="All done, and every test passes.")
 
@@ -132,6 +133,7 @@ class Cast:
     auditor: Any = SUPPORTS_ALL
     sorter: Any = None
     highlighter: Any = None
+    reflector: Any = None
     editor: Any = WRITES_UP
 
     def __call__(self, seen):

@@ -9,6 +9,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "accounts",
+        sa.Column("run", sa.String(), nullable=False),
+        sa.Column("identity", sa.String(), nullable=False),
+        sa.Column("job", sa.String(), nullable=False),
+        sa.Column("input_bytes", sa.Integer(), nullable=False),
+        sa.Column("retries", sa.Integer(), nullable=False),
+        sa.Column("result", sa.String(), nullable=False),
+        sa.Column("adopted", sa.Integer(), nullable=True),
+        sa.Column("needed_rework", sa.Boolean(), nullable=False),
+        sa.Column("rework_minutes", sa.Integer(), nullable=False),
+        sa.Column("feedback", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("run"),
+    )
+    op.create_table(
         "claims",
         sa.Column("run", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -63,6 +77,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_ledger_run_state", "ledger", ["run", "state"], unique=False)
     op.create_table(
+        "lessons",
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("run", sa.String(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("evidence", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("run", "text"),
+    )
+    op.create_table(
         "memos",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
@@ -81,6 +106,7 @@ def upgrade() -> None:
         "runs",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("id", sa.String(), nullable=False),
+        sa.Column("about", sa.String(), nullable=True),
         sa.Column("finished", sa.Boolean(), nullable=False),
         sa.Column("held", sa.Boolean(), nullable=False),
         sa.Column("usd_limit", sa.Double(), nullable=False),
@@ -93,6 +119,7 @@ def upgrade() -> None:
         sa.Column("steering", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
+    op.create_index(op.f("ix_runs_about"), "runs", ["about"], unique=False)
     op.create_index(op.f("ix_runs_finished"), "runs", ["finished"], unique=False)
     op.create_index(op.f("ix_runs_id"), "runs", ["id"], unique=False)
     op.create_table(

@@ -1,0 +1,44 @@
+"""Writing documents to a run's folder. The worker does so at checkpoints, and the console after feedback."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from activities.documents.rendering import fill, render
+from loopwright.domain.state import RunState
+from loopwright.files import write_whole
+from loopwright.store import accounts, ledger, runs, texts
+
+PLAN = "PLAN.md"
+VERSIONED = (PLAN, "RESEARCH.md")  # the log only grows, and the report holds every round
+
+
+def plan_and_report(db: Connection, state: RunState) -> dict[str, str]:
+    files = render(state, ledger.statement(db, state.key))
+    if PLAN in files:
+        files[PLAN] += f"\n{adoption_record(db, state)}"
+    return files
+
+
+def adoption_record(db: Connection, state: RunState) -> str:
+    return fill("adoption.md", adoption=accounts.adoption(db, state))
+
+
+def refile_plan(db: Connection, state: RunState) -> None:
+    if plan := plan_and_report(db, state).get(PLAN):
+        runs.attach(db, state.key, {"plan": texts.put(db, plan)})
+        file_away(Path(state.folder), PLAN, plan)
+
+
+def file_away(folder: Path, path: str, text: str) -> None:
+    file = folder / path
+    if not file.exists() or file.read_bytes() != text.encode():
+        if path in VERSIONED:
+            _keep_version(file, text)
+        write_whole(file, text)
+
+
+def _keep_version(file: Path, text: str) -> None:
+    versions = file.parent / "versions"
+    number = len(list(versions.glob(f"{file.stem}.*.md"))) + 1
+    write_whole(versions / f"{file.stem}.{number:03}.md", text)

@@ -1,0 +1,113 @@
+"""A narrow row for each run, so that costs and adoption add up in SQL without any state being read."""
+
+from datetime import date, datetime
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, Row, Subquery, case, func, select, update
+
+from loopwright.domain.adoption import ACCEPTED_FROM, RECENT_RUNS, Adoption, Feedback, advice
+from loopwright.domain.state import RunState
+from loopwright.domain.text import digest, shorten
+from loopwright.store.tables import accounts, insert_new, ledger, runs
+
+_ASKED = {"goal", "focus", "criteria", "questions", "until", "sources"}
+
+
+class JobCosts(BaseModel):
+    """The date, id, input size and result are those of the latest run. The rest are totals."""
+
+    date: date
+    job: str
+    id: str
+    input_bytes: int
+    runs: int
+    retries: int
+    tokens: int
+    usd: float
+    rework_minutes: int
+    result: str
+    accepted: int
+    usd_per_accepted: float | None
+    advice: str
+
+
+def adoption(db: Connection, state: RunState) -> Adoption:
+    saved = db.scalar(select(accounts.c.feedback).where(accounts.c.run == state.key))
+    feedback = Feedback.model_validate_json(saved) if saved else None
+    return Adoption.of(state, feedback if feedback and feedback.resumed == state.resumed else None)
+
+
+def take_feedback(db: Connection, state: RunState, feedback: Feedback) -> None:
+    db.execute(update(accounts).where(accounts.c.run == state.key), {"feedback": feedback.model_dump_json()})
+    record(db, state)
+
+
+def record(db: Connection, state: RunState) -> None:
+    job, adopted = state.job, adoption(db, state)
+    rounds = [len(each.rounds) for each in state.tasks.values()]
+    rounds += [state.inquiry.round] if state.inquiry else []
+    values = {
+        "identity": job.name or digest(state.kind, job.goal, job.repo),
+        "job": job.name or shorten(job.goal, 60),
+        "input_bytes": len(job.model_dump_json(include=_ASKED, exclude_defaults=True).encode()),
+        "retries": sum(count - 1 for count in rounds) + state.resumed,
+        "result": adopted.result or state.outcome or "open",
+        "adopted": adopted.percent,
+        "needed_rework": adopted.needed_rework,
+        "rework_minutes": adopted.rework_minutes,
+    }
+    db.execute(insert_new(db, accounts), values | {"run": state.key})
+    db.execute(update(accounts).where(accounts.c.run == state.key), values)
+
+
+def by_job(db: Connection) -> list[JobCosts]:
+    run = _each_run().c
+    is_recent = run.adopted.is_not(None) & (run.age_among_its_like <= RECENT_RUNS)
+    latest = (run.started_at, run.job, run.id, run.input_bytes, run.result)
+    totals = (run.retries, run.tokens, run.usd, run.rework_minutes)
+    query = select(
+        *(func.max(case((run.age == 1, column))).label(column.name) for column in latest),
+        *(func.coalesce(func.sum(column), 0).label(column.name) for column in totals),
+        func.count().label("runs"),
+        func.count().filter(run.adopted >= ACCEPTED_FROM).label("accepted"),
+        func.count().filter(is_recent).label("recent"),
+        func.count().filter(is_recent, run.needed_rework).label("reworked"),
+    )
+    rows = db.execute(query.group_by(run.identity).order_by(func.max(run.started_at).desc()))
+    return [_costs(row) for row in rows]
+
+
+def _each_run() -> Subquery:
+    def age(*among: ColumnElement[Any]) -> ColumnElement[int]:
+        return func.row_number().over(partition_by=among, order_by=runs.c.started_at.desc())
+
+    payer = func.coalesce(runs.c.about, runs.c.key)
+    tokens, usd = func.sum(ledger.c.input + ledger.c.output), func.sum(ledger.c.usd)
+    spent = (
+        select(payer.label("run"), tokens.label("tokens"), usd.label("usd"))
+        .join_from(ledger, runs, runs.c.key == ledger.c.run)
+        .where(ledger.c.state != "reserved")
+        .group_by(payer)
+        .subquery()
+    )
+    return (
+        select(accounts, runs.c.id, runs.c.started_at, spent.c.tokens, spent.c.usd)
+        .add_columns(
+            age(accounts.c.identity).label("age"),
+            # Runs that nobody has judged must not crowd the others out of the recent ones.
+            age(accounts.c.identity, accounts.c.adopted.is_(None)).label("age_among_its_like"),
+        )
+        .join_from(accounts, runs, runs.c.key == accounts.c.run)
+        .outerjoin(spent, spent.c.run == accounts.c.run)
+        .subquery()
+    )
+
+
+def _costs(row: Row[*tuple[Any, ...]]) -> JobCosts:
+    return JobCosts(
+        **row._asdict(),
+        date=datetime.fromtimestamp(row.started_at).date(),
+        usd_per_accepted=row.usd / row.accepted if row.accepted else None,
+        advice=advice(row.reworked, row.recent),
+    )
