@@ -30,6 +30,7 @@ from workflows.run import Ending, Lapsed, Run, TimeIsUp, together
 
 SOURCES_AT_ONCE = 40
 SORTERS_AT_ONCE = 8
+PROBES = 3
 FIRST_WAIT, LONGEST_WAIT = timedelta(seconds=2), timedelta(minutes=5)
 LONGEST_OFFLINE = timedelta(hours=12)
 
@@ -49,7 +50,7 @@ class Brief(RunWorkflow):
         )
         while not edition.file or await _is_asked_for_again(run, edition):
             await _collect(run, edition)
-            with suppress(TimeIsUp):  # what is not sorted by then is listed as it is
+            with suppress(TimeIsUp, Lapsed):  # what is not sorted by then is listed as it is
                 await _sort(run, edition)
                 await _review(run, edition)
             await run.enter("write", f"Writing the brief, with {counted(edition.pile.count, 'item')}.")
@@ -65,26 +66,9 @@ class Brief(RunWorkflow):
 
 async def _collect(run: Run, edition: Edition) -> None:
     state = run.state
-
-    async def check(source: str) -> None:
-        collected = await run.act(
-            COLLECT, Collect(run=state.key, source=source, day=edition.day), f"Read {source}"
-        )
-        edition.collected[source] = collected
-        edition.due.remove(source)
-
     await run.enter("collect", f"Checking {counted(len(edition.due), 'source')}.")
-    patience = LONGEST_OFFLINE if run.schedule else timedelta(minutes=state.job.limits.minutes)
-    wait, give_up_at = FIRST_WAIT, workflow.now() + patience
-    while True:
-        await together(map(check, list(edition.due)), SOURCES_AT_ONCE)
-        if not edition.seems_offline or workflow.now() + wait > give_up_at:
-            break
-        edition.due = list(edition.collected)
-        run.log(f"No source can be reached, so this machine seems to be offline. Waiting {wait}.", "retry")
-        await run.save()
-        await workflow.sleep(wait)
-        wait = min(wait * 2, LONGEST_WAIT)
+    await _check(run, edition, edition.due)
+    await _wait_while_offline(run, edition)
     for source, collected in edition.collected.items():
         if collected.health == "ok":
             run.log(f"Read {source}", "source")
@@ -95,12 +79,42 @@ async def _collect(run: Run, edition: Edition) -> None:
     edition.add(await run.act(PILE_UP, order, "Merge the new items"))
 
 
+async def _check(run: Run, edition: Edition, sources: list[str]) -> None:
+    async def check(source: str) -> None:
+        order = Collect(run=run.state.key, source=source, day=edition.day)
+        edition.collected[source] = await run.act(COLLECT, order, f"Read {source}")
+        edition.due.remove(source)
+
+    await together(map(check, sources), SOURCES_AT_ONCE)
+
+
+async def _wait_while_offline(run: Run, edition: Edition) -> None:
+    """Only a few sources are tried each time: all of them, for hours, would fill the history."""
+    patience = LONGEST_OFFLINE if run.schedule else timedelta(minutes=run.state.job.limits.minutes)
+    wait, give_up_at = FIRST_WAIT, workflow.now() + patience
+    while edition.seems_offline and workflow.now() + wait <= give_up_at:
+        edition.due = list(edition.collected)
+        run.log(f"No source can be reached, so this machine seems to be offline. Waiting {wait}.", "retry")
+        await run.save()
+        await workflow.sleep(wait)
+        wait = min(wait * 2, LONGEST_WAIT)
+        _renew_minutes(run)  # requests that hung were no work on the brief
+        await run.save()
+        await _check(run, edition, workflow.random().sample(edition.due, min(PROBES, len(edition.due))))
+        if not edition.seems_offline:
+            edition.due = edition.having("unreachable")
+            await _check(run, edition, edition.due)
+
+
+def _renew_minutes(run: Run) -> None:
+    run.state.budget.minutes = run.state.budget.minutes_used + run.state.job.limits.minutes
+
+
 async def _sort(run: Run, edition: Edition) -> None:
     async def sort(first: int) -> None:
         numbers = [index + 1 for index in edition.stories_of(first)]
-        end = await try_for(
-            run, f"sorter {first + 1}", "routine", Sorting(stories=edition.pile.stories, numbers=numbers)
-        )
+        sorting = Sorting(stories=edition.pile.batches[first], numbers=numbers)
+        end = await try_for(run, f"sorter {first + 1}", "routine", sorting)
         edition.batches[first] = Sorted.model_validate(end.result) if isinstance(end, Submitted) else Sorted()
 
     if waiting := [first for first, batch in edition.batches.items() if batch is None]:
@@ -125,7 +139,7 @@ async def _is_asked_for_again(run: Run, edition: Edition) -> bool:
             answer = await run.ask(gate)
             if answer.choice == "retry" or (answer.note and not answer.approved):
                 edition.again(answer.note)
-                run.state.budget.minutes = run.state.budget.minutes_used + run.state.job.limits.minutes
+                _renew_minutes(run)
                 return True
             edition.settled += about
     return False

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 
 from activities.briefs.records import Harvest, Watched, brief_job, load_harvest, load_stories
 from activities.registry import implements
@@ -11,9 +12,9 @@ from activities.sources.fetcher import FetchError
 from activities.sources.listings import Known, Listing, open_article, survey
 from loopwright.clock import zone
 from loopwright.domain.contracts import COLLECT, OPEN_EDITION, PILE_UP, Collect, ForRun, PileUp
-from loopwright.domain.edition import Collected, Edition, Health, Pile
+from loopwright.domain.edition import BATCH, Collected, Edition, Health, Pile
 from loopwright.domain.items import identities_of, page_changes
-from loopwright.domain.stories import Entry, is_news
+from loopwright.domain.stories import Entry, Stories, is_news
 from loopwright.domain.text import digest, shorten
 from loopwright.store import ledger, memory
 
@@ -54,7 +55,7 @@ async def collect(resources: Resources, order: Collect) -> Collected:
     carried = (await load_harvest(site, watched.unreported)).entries if watched.unreported else []
     account = await site.store.read(ledger.balance, site.key)
     health: Health = "ok"
-    error, harvest = "", Harvest(entries=carried, watched=watched)
+    error, harvest = "", Harvest(entries=carried, watched=watched, follows=watched.last_success)
     try:
         async with asyncio.timeout(account.seconds_limit * SHARE_OF_TIME - account.seconds_used):
             await asyncio.sleep(0)  # if the time is up already, before any request
@@ -64,7 +65,8 @@ async def collect(resources: Resources, order: Collect) -> Collected:
     except FetchError as failure:
         health, error = HEALTH.get(failure.kind, "failing"), site.mask(shorten(str(failure), 500))
     ref = await site.keep(harvest.model_dump_json())
-    if harvest.entries and not job.trial:  # they may have left the feed by the time of the next run
+    # Items may have left the feed by the next run. A page's changes are found again, against the same text.
+    if not job.trial and any(not entry.changes for entry in harvest.entries):
         await site.store.write(
             memory.rewrite, job.name, source, watched.model_copy(update={"unreported": ref}).model_dump_json()
         )
@@ -75,16 +77,20 @@ async def _harvest(site: Site, source: str, watched: Watched, carried: list[Entr
     listing = await survey(site.fetcher, source, listed=site.job.sources, known=watched.known)
     known = Known(kind=listing.kind, url=listing.url, validators=listing.validators)
     after = watched.model_copy(update={"known": known, "last_success": datetime.now(UTC)})
+    harvest = partial(Harvest, follows=watched.last_success)
     if listing.unchanged:
-        return Harvest(entries=carried, watched=after)
+        return harvest(entries=carried, watched=after)
     if listing.kind == "page":
         page = await site.keep(listing.page_text)
-        return Harvest(
+        return harvest(
             entries=await _changes(site, source, watched, listing),
             watched=after.model_copy(update={"page": page}),
         )
+    if watched.page and watched.last_success:  # it has become a feed, and its past was told as changes
+        watched = Watched(since=watched.last_success.date())
+        after = after.model_copy(update={"since": watched.since, "page": None})
     news, quiet = await _news(site, source, watched, listing)
-    return Harvest(entries=[*news, *carried], quiet=quiet, watched=after)
+    return harvest(entries=[*news, *carried], quiet=quiet, watched=after)
 
 
 async def _changes(site: Site, source: str, watched: Watched, listing: Listing) -> list[Entry]:
@@ -93,7 +99,7 @@ async def _changes(site: Site, source: str, watched: Watched, listing: Listing) 
     changes = await asyncio.to_thread(page_changes, await site.load(watched.page), listing.page_text)
     # The page's own date says nothing of when it changed.
     item = listing.items[0].model_copy(update={"date": None, "date_certain": False, "text": ""})
-    identity = digest(source, watched.last_success, listing.page_text)[:24]
+    identity = digest(source, watched.last_success)[:24]  # of two runs that start from one text, one tells
     return [Entry(source=source, item=item, identities=[identity], changes=changes)] if changes else []
 
 
@@ -132,4 +138,10 @@ async def pile_up(resources: Resources, order: PileUp) -> Pile:
     stories = await load_stories(site, order.pile.stories)
     stories.add([entry for ref in order.harvests for entry in (await load_harvest(site, ref)).entries])
     count = len(stories.stories)
-    return Pile(stories=await site.keep(stories.model_dump_json()), count=count) if count else Pile()
+    if not count:
+        return Pile()
+    batches = order.pile.batches | {
+        first: await site.keep(Stories(stories=stories.stories[first : first + BATCH]).model_dump_json())
+        for first in range(order.pile.count, count, BATCH)
+    }
+    return Pile(stories=await site.keep(stories.model_dump_json()), count=count, batches=batches)

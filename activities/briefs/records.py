@@ -25,6 +25,7 @@ class Harvest(BaseModel, frozen=True):
     entries: list[Entry] = Field(default_factory=list)
     quiet: list[str] = Field(default_factory=list)  # identities to remember without reporting
     watched: Watched  # what to remember, once the brief is written
+    follows: datetime | None  # the last success that it was compared with
 
 
 def brief_job(site: Site) -> BriefJob:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from datetime import datetime
 from pathlib import Path
 
 from filelock import AsyncFileLock
@@ -36,8 +37,7 @@ async def write_brief(resources: Resources, order: WriteBrief) -> Delivery:
     }
     async with AsyncFileLock(site.settings.home / "locks" / f"brief-{digest(job.name)[:16]}"):
         stories = await _untold(site, (await load_stories(site, edition.pile.stories)).stories)
-        records = await site.store.read(memory.records, job.name)
-        successes = {url: Watched.model_validate_json(record).last_success for url, record in records.items()}
+        successes = await site.store.read(_last_successes, job.name)
         text = render_brief(
             job,
             edition,
@@ -51,6 +51,11 @@ async def write_brief(resources: Resources, order: WriteBrief) -> Delivery:
         file = await asyncio.to_thread(write_beside, Path(job.output or site.folder, name), text)
         await site.store.write(_remember, site, stories, harvests, text)
     return Delivery(route="report", place=str(file))
+
+
+def _last_successes(db: Connection, brief: str) -> dict[str, datetime | None]:
+    records = memory.records(db, brief)
+    return {url: Watched.model_validate_json(record).last_success for url, record in records.items()}
 
 
 async def _untold(site: Site, stories: list[list[Entry]]) -> dict[int, list[Entry]]:
@@ -73,6 +78,7 @@ def _remember(
         return
     told = (identity for story in stories.values() for entry in story for identity in entry.identities)
     memory.see(db, job.name, site.key, told)
+    successes = _last_successes(db, job.name)
     for source, harvest in harvests.items():
         memory.see(
             db,
@@ -80,5 +86,6 @@ def _remember(
             site.key,
             [*harvest.quiet, *(each for entry in harvest.entries for each in entry.identities)],
         )
-        watched = harvest.watched.model_copy(update={"last_checked": now, "unreported": None})
-        memory.rewrite(db, job.name, source, watched.model_dump_json())
+        if harvest.follows == successes[source]:  # else another run has moved on, and must not be undone
+            watched = harvest.watched.model_copy(update={"last_checked": now, "unreported": None})
+            memory.rewrite(db, job.name, source, watched.model_dump_json())

@@ -32,14 +32,15 @@ class SubmitLabels(Tool, Labels, frozen=True):
 
     async def use(self, bench: Bench) -> Submitted:
         sorting = bench.briefed(Sorting)
-        stories = (await load_stories(bench.site, sorting.stories)).stories
+        batch = await load_stories(bench.site, sorting.stories)
+        stories = dict(zip(sorting.numbers, batch.stories, strict=True))
         given = {label.item: label for label in self.items}
         if missing := [str(number) for number in sorting.numbers if number not in given]:
             raise ToolError(f"Every item needs a label. Missing: {listing(missing, 50)}.")
 
         def sound(label: Label) -> Label:
             """A summary that invents something is dropped; the headline still tells the story."""
-            invents = urls_in(label.summary) or unsupported(label.summary, [_words(stories[label.item - 1])])
+            invents = urls_in(label.summary) or unsupported(label.summary, [_words(stories[label.item])])
             same_as = label.same_as if label.same_as in sorting.numbers else None
             return label.model_copy(update={"summary": "" if invents else label.summary, "same_as": same_as})
 

@@ -55,7 +55,7 @@ class Editing(Briefed, frozen=True):
 
 class Sorting(Briefed, frozen=True):
     kind: Literal["sorter"] = "sorter"
-    stories: Ref | None
+    stories: Ref  # only those of this batch
     numbers: list[int]
 
 

@@ -24,6 +24,8 @@ class Pile(BaseModel, frozen=True):
 
     stories: Ref | None = None
     count: int = 0
+    # By first story. Each is also stored apart, so that no sorter has to load the whole pile.
+    batches: dict[int, Ref] = Field(default_factory=dict)
 
 
 class Sorted(BaseModel, frozen=True):
@@ -42,7 +44,6 @@ class Edition(BaseModel):
     collected: dict[str, Collected] = Field(default_factory=dict)
     pile: Pile = Pile()
     batches: dict[int, Sorted | None] = Field(default_factory=dict)  # by first story; None until sorted
-    batched: int = 0  # how many stories have a batch
     reviewed: Reviewed | None = None
     note: str = ""
     file: str = ""  # of this version, once it is written
@@ -50,11 +51,11 @@ class Edition(BaseModel):
 
     def add(self, pile: Pile) -> None:
         if pile != self.pile:
-            self.batches |= dict.fromkeys(range(self.batched, pile.count, BATCH))
-            self.pile, self.batched, self.reviewed = pile, pile.count, None
+            self.batches = dict.fromkeys(pile.batches) | self.batches
+            self.pile, self.reviewed = pile, None
 
     def stories_of(self, first: int) -> range:
-        return range(first, min((start for start in self.batches if start > first), default=self.batched))
+        return range(first, min((start for start in self.batches if start > first), default=self.pile.count))
 
     def having(self, *healths: Health) -> list[str]:
         return [url for url, collected in self.collected.items() if collected.health in healths]

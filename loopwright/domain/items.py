@@ -15,8 +15,10 @@ __all__ = ["Change", "Item", "clean_url", "identities_of", "page_changes"]
 
 LONGEST_TITLE = 300
 LONGEST_TEXT = 4000
+SHORTEST_HEADLINE = 20  # bytes; a shorter title, such as "Release notes", names no story
 # Neither JSON nor PostgreSQL can hold all of these, and none is something to quote.
-UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff]")
+# A direction override in a title would reverse the link and date that follow it.
+UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\u202d\u202e\ud800-\udfff]")
 TRACKING = re.compile(
     r"""
       (utm|mtm|pk|mc|hsa|wt|ns|oly|vero)[_.]\w+(=|$)
@@ -37,6 +39,12 @@ class Item(BaseModel, frozen=True):
     date_certain: bool
     text: str
     guid: str = ""
+
+    @property
+    def headline(self) -> str:
+        """The title as any site might write it, if it is long enough to name one story."""
+        words = re.sub(r"\W+", " ", self.title.casefold()).strip()
+        return words if len(words.encode()) >= SHORTEST_HEADLINE else ""
 
     @field_validator("title", "guid", mode="before")
     @classmethod
@@ -90,6 +98,8 @@ def _traits(item: Item, source: str) -> Iterator[tuple[object, ...]]:
         yield "link", page, fragment
     if item.date:
         yield "title and day", source, title, item.date
+        if item.headline:
+            yield "headline and day", item.headline, item.date
         if not is_front_page:
             yield "page and day", page, item.date
         if item.guid:

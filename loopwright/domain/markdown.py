@@ -26,7 +26,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def inert(text: str) -> str:
     """Plain, and with no bare address that a viewer would turn into a link."""
-    return re.sub(r"(?i):(?=//)|(?<=\bwww)\.", "\\g<0>\u2060", plain(text))
+    return re.sub(r"(?i):(?=//)|(?<=\bwww)\.|@(?=[\w-]+\.\w)", "\\g<0>\u2060", plain(text))
 
 
 def address(url: str) -> str:

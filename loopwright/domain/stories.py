@@ -1,6 +1,5 @@
 """What a brief tells: entries from sources, merged into stories, labelled and reviewed."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Literal
@@ -11,8 +10,6 @@ from loopwright.domain.items import Change, Item
 from loopwright.domain.job import Line, Strict
 
 Category = Literal["product update", "price change", "policy change", "market event"]
-
-SHORTEST_TELLING_TITLE = 20  # characters; a shorter one, such as "Release notes", names no story
 
 
 class Entry(BaseModel, frozen=True):
@@ -46,8 +43,7 @@ class Stories(BaseModel):
 
 
 def _headline(entry: Entry) -> str:
-    title = re.sub(r"\W+", " ", entry.item.title.casefold()).strip()
-    return title if len(title.encode()) >= SHORTEST_TELLING_TITLE and not entry.changes else ""
+    return "" if entry.changes else entry.item.headline
 
 
 def _keys(entry: Entry) -> list[str]:

@@ -69,14 +69,18 @@ def test_items_are_sorted_in_batches_and_a_failed_batch_is_still_told(weekly, si
 
 def test_feed_text_cannot_inject_markup(weekly, site):
     hostile = "Hi** [click](https://evil.test) ![x](https://evil.test/p) www.evil.test `a` | # 1 &lt; 2"
+    site.pages["/error"] = "<title>Error: see www.evil.test or me@evil.test</title><p>No.</p>"
     site.pages["/feed"] = feed(
-        item(hostile, "https://news.test/a) [b](https://evil.test"), item("Script", "javascript:alert(1)")
+        item(hostile, "https://news.test/a) [b](https://evil.test"),
+        item("Script\u202e", "javascript:alert(1)"),
     )
-    brief = weekly.brief()
+    brief = weekly.brief(outcome="partial")
     html = MarkdownIt().render(brief)
 
     assert [link.split("/")[2] for link in re.findall(r'href="(.*?)"', html)] == ["news.test", site.address]
-    assert not any(markup in html for markup in ("<img", "<code", "javascript:", "www.evil"))
+    assert not any(
+        markup in html for markup in ("<img", "<code", "javascript:", "www.evil", "@evil", "\u202e")
+    )
     assert html.count("<strong>") == 2
 
 

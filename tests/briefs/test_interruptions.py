@@ -1,7 +1,9 @@
 """Logins, contradictions, running out of time, being offline, crashes and schedules."""
 
 import json
+import re
 import socket
+import time
 from pathlib import Path
 
 from tests.briefs.conftest import Weekly, feed, highlights, item, items_in, sorts, titles
@@ -80,6 +82,14 @@ def test_being_offline_is_waited_out_and_not_blamed_on_the_sources(weekly):
     assert (status.outcome, len(titles(Path(status.delivery.place).read_text()))) == ("accepted", 2)
 
 
+def test_while_offline_only_a_few_sources_are_tried_again(weekly):
+    site = Site()
+    site.server.server_close()
+    run = weekly.begin(*(f"{site.url}/{number}" for number in range(10)), limits={"minutes": 0.06})
+    assert run.ended().outcome == "partial"
+    assert sum(b"Read http" in event.user_metadata.summary.data for event in run.history().events) == 10 + 3
+
+
 def test_a_crash_goes_on_from_the_source_that_was_being_read(own_stack, site, tmp_path):
     stack = own_stack.up()
     stack.provider.script = Cast(sorter=sorts)
@@ -97,25 +107,24 @@ def test_a_crash_goes_on_from_the_source_that_was_being_read(own_stack, site, tm
     assert "Attempt 2 at the step" in run.read("LOG.md")
 
 
-def test_a_real_schedule_fires_a_brief_whose_gate_lapses_before_the_next_run(weekly, site, stack, tmp_path):
+def test_a_real_schedule_fires_a_brief_that_unanswered_gates_do_not_hold_up(weekly, site, stack, tmp_path):
     site.pages |= {"/open": feed(item("Launch")), "/closed": Response(401)}
-    sources = [site.url + path for path in site.pages]
-    file = tmp_path / "brief.json"
-    file.write_text(
-        json.dumps(weekly.job | {"kind": "brief", "sources": sources, "schedule": "*/3 * * * * * *"})
-    )
-    name = weekly.job["name"]
+    soon = (time.gmtime().tm_sec + 3) % 20
+    job = weekly.job | {
+        "kind": "brief",
+        "sources": [site.url + path for path in site.pages],
+        "schedule": f"{soon}-59/20 * * * * * *",  # far enough apart that no run cancels the one before
+        "limits": {"usd": 0.000001},
+    }
+    (file := tmp_path / "brief.json").write_text(json.dumps(job))
     stack.cli("schedule", "add", file)
     try:
-        query = "SELECT id FROM runs WHERE id LIKE :name AND finished ORDER BY started_at"
-        first, second, *_ = eventually(lambda: len(ids := stack.sql(query, name=f"{name}%")) > 1 and ids)
+        query = "SELECT id FROM runs WHERE id LIKE :name AND finished"
+        (row,) = eventually(lambda: stack.sql(query, name=f"{job['name']}%"))
     finally:
-        stack.cli("schedule", "remove", name)
+        stack.cli("schedule", "remove", job["name"])
 
-    first, second = Run(stack, first.id), Run(stack, second.id)
-    assert (first.status.outcome, first.status.gates) == ("partial", [])
-    assert "lapsed, so that the schedule can go on" in first.read("LOG.md")
-    assert [titles(Path(run.status.delivery.place).read_text()) for run in (first, second)] == [
-        ["Launch"],
-        [],
-    ]
+    run = Run(stack, row.id)
+    assert (run.status.outcome, run.status.gates) == ("partial", [])
+    assert re.findall(r"Gate (\w+)-\w+ lapsed", run.read("LOG.md")) == ["budget", "blocked"]
+    assert titles(Path(run.status.delivery.place).read_text().partition("## Not sorted")[2]) == ["Launch"]

@@ -12,6 +12,7 @@ from tests.briefs.conftest import days_ago, feed, highlights, item, titles
 from tests.research.conftest import article
 from tests.sources.site import Response
 from tests.support.scripts import Hold
+from tests.support.stack import eventually
 
 
 def test_each_week_holds_only_what_is_new_and_a_quiet_week_calls_no_model(weekly, site, stack):
@@ -160,3 +161,45 @@ def test_a_trial_from_the_command_line_leaves_the_memory_alone(weekly, site, sta
     assert titles((tmp_path / f"here/weekly-brief-{days_ago(0).date()}-trial.md").read_text()) == ["Launch"]
     assert stack.sql("SELECT 1 FROM watched WHERE brief = :name", name=weekly.job["name"]) == []
     assert titles(weekly.brief()) == ["Launch"]
+
+
+def priced(price):
+    return f"<title>Pricing</title><main><h2>Team</h2><p>For companies, ${price} a month.</p></main>"
+
+
+def test_a_change_that_missed_its_brief_is_told_once_through_an_outage_and_a_late_resume(
+    weekly, site, stack, tmp_path
+):
+    site.pages["/pricing"] = priced(20)
+    weekly.brief()
+    site.pages["/pricing"] = priced(25)
+    (tmp_path / "a-file").touch()
+    failed = weekly.begin(output=str(tmp_path / "a-file/briefs"))
+    assert failed.ended().outcome == "failed"
+
+    site.pages["/pricing"] = Response(500)
+    told = weekly.brief(outcome="partial")
+    site.pages["/pricing"] = priced(30)
+    told += weekly.brief()
+    assert re.findall(r"Before: .*(\$\d+).* → Now: .*(\$\d+)", told) == [("$20", "$30")]
+
+    (tmp_path / "a-file").unlink()
+    stack.cli("resume", failed.id)
+    late = eventually(lambda: list((tmp_path / "a-file").glob("briefs/*.md")))
+    failed.ended()
+    assert titles(late[0].read_text()) == titles(weekly.brief()) == []
+
+
+def test_a_page_that_becomes_a_feed_does_not_tell_its_backlog(weekly, site):
+    site.pages["/changes"] = priced(20)
+    weekly.brief()
+    site.pages["/changes"] = feed(item("Today", age=0), item("Earlier", age=5), item("Undated", age=None))
+    assert titles(weekly.brief()) == ["Today"]
+
+
+def test_a_story_does_not_return_from_a_source_that_was_down_when_it_was_told(weekly, site):
+    headline, plain = "Acme opens a data centre in Lyon", "Release notes"
+    site.pages |= {"/a": feed(item(headline, "https://a.test/1"), item(plain)), "/b": Response(500)}
+    weekly.brief(outcome="partial")
+    site.pages["/b"] = feed(item(f"{headline}!", "https://b.test/1"), item(plain, "https://b.test/2"))
+    assert titles(weekly.brief()) == [plain]
