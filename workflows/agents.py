@@ -11,7 +11,7 @@ from loopwright.domain.agents import Asked, Assignment, GaveUp, Response, Submit
 from loopwright.domain.briefings import Briefing, Making, Planning
 from loopwright.domain.contracts import STINT, Stint
 from loopwright.domain.models import Role
-from loopwright.domain.permissions import Petition, Question
+from loopwright.domain.permissions import Petition, Question, SiteWrite
 from workflows.preparing import confirm_models, set_up
 from workflows.run import Run
 
@@ -90,6 +90,8 @@ async def _respond(run: Run, agent: str, asked: Asked) -> Response:
         answer = await run.decide(questions.question(agent, asked.request))
         run.state.clarifications.append(questions.clarification(asked.request, answer))
         return Response(asked=asked, answer=answer)
+    if isinstance(asked.request, SiteWrite):
+        return Response(asked=asked, answer=await run.ask(questions.site_write(agent, asked.request)))
     answer = await run.ask(questions.permission(agent, asked.request))
     return Response(
         asked=asked, answer=answer, trouble=await _grant(run, asked.request) if answer.approved else ""

@@ -24,5 +24,6 @@ class Loop(RunWorkflow):
     async def method(self, run: Run) -> None:
         state = run.state
         await prepare(run)
-        whole = Progress.start(whole_task(), state.job.criteria, state.origin.snapshot)
+        task = whole_task().model_copy(update={"browser": state.job.browser, "records": state.job.records})
+        whole = Progress.start(task, state.job.criteria, state.origin.snapshot)
         await prove_and_deliver(run, state.tasks.setdefault(WHOLE, whole))

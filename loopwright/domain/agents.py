@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from loopwright.domain.gates import Answer
 from loopwright.domain.models import ModelName
-from loopwright.domain.permissions import Petition, Question
+from loopwright.domain.permissions import Ask
 from loopwright.domain.text import Ref
 
 
@@ -37,7 +37,7 @@ class GaveUp(BaseModel, frozen=True):
 class Asked(BaseModel, frozen=True):
     kind: Literal["asked"] = "asked"
     position: int  # of the waiting tool call in the journal
-    request: Question | Petition
+    request: Ask
 
 
 class Response(BaseModel, frozen=True):

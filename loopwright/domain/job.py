@@ -153,6 +153,10 @@ class Job(Strict):
     )
     criteria: list[JobCriterion] = Field(default_factory=list, max_length=50)
     sources: list[Location] = Field(default_factory=list, max_length=500, description="Addresses or files.")
+    browser: bool = Field(False, description="Give a loop a browser, for its own app and its `sources`.")
+    records: list[Line] = Field(
+        default_factory=list, max_length=50, description="What a loop's browser may change on those sites."
+    )
     models: ModelChoices = ModelChoices()
     limits: Limits = Limits()
     name: Name | None = Field(None, description="Names its schedule; by default the job file's name.")
@@ -160,7 +164,7 @@ class Job(Strict):
     timezone: Line | None = Field(None, description="An IANA name; by default the machine's.")
 
     # Every job has every field above, so that shared code need not ask; each kind refuses some.
-    unused: ClassVar[tuple[str, ...]] = ("sources",)
+    unused: ClassVar[tuple[str, ...]] = ()
 
     @property
     def asked(self) -> str:
@@ -178,13 +182,13 @@ class Job(Strict):
 
 
 class MissionJob(Job):
-    unused = ()
+    unused = ("browser", "records")  # its plan sets them, task by task
     limits: MissionLimits = MissionLimits()
     unattended: bool = Field(False, description="Take the first choice at the research and execute gates.")
 
 
 class ResearchJob(Job):
-    unused = ("setup", "services", "env_file", "protect", "criteria")
+    unused = ("setup", "services", "env_file", "protect", "criteria", "browser", "records")
     questions: list[Line] = Field(
         default_factory=list, max_length=50, description="By default the commander's."
     )

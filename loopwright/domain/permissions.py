@@ -48,6 +48,18 @@ class Petition(BaseModel, frozen=True):
     excerpt: str = ""
 
 
+class SiteWrite(BaseModel, frozen=True):
+    """A request that the browser held back, since it may change something on an outside site."""
+
+    held: Ref  # all that it takes to send it
+    shown: Ref  # the whole request, with secrets masked
+    excerpt: str
+    records: list[str]  # what the contract lets change
+
+
+Ask = Question | Petition | SiteWrite
+
+
 class Grants(BaseModel):
     tests: dict[str, Snapshot] = Field(default_factory=dict)  # path: the snapshot whose version was approved
     files: list[str] = Field(default_factory=list)

@@ -31,6 +31,10 @@ class Task(Strict):
         "Adding tests needs no entry.",
     )
     prohibitions: list[Line] = Field(default_factory=list, description="What it must not do.")
+    browser: bool = Field(False, description="Its maker and verifier get a web browser.")
+    records: list[Line] = Field(
+        default_factory=list, description="The records on outside sites, and their fields, that may change."
+    )
     criteria: list[Criterion] = Field(default_factory=list, max_length=20)
 
 
@@ -94,4 +98,6 @@ def whole_task(parts: Sequence[Task] = ()) -> Task:
         writes=[pattern for part in parts for pattern in part.writes] if all_scoped else [],
         deletes=[pattern for part in parts for pattern in part.deletes],
         changes_tests=[pattern for part in parts for pattern in part.changes_tests],
+        browser=any(part.browser for part in parts),
+        records=[record for part in parts for record in part.records],
     )

@@ -6,7 +6,7 @@ from loopwright.domain.contracts import Exported, Inspected, Resource
 from loopwright.domain.gates import Answer, Comparison, Gate
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.models import TIERS, Model, ModelName, Role
-from loopwright.domain.permissions import Petition, Question
+from loopwright.domain.permissions import Petition, Question, SiteWrite
 from loopwright.domain.plan import Plan, in_order
 from loopwright.domain.rounds import Progress, failed
 from loopwright.domain.state import RunState
@@ -169,6 +169,20 @@ def permission(agent: str, petition: Petition) -> Gate:
         facts=[f"{label}: {value}" for label, value in details.items() if value],
         subject=petition.snapshot or "",
         attachment=petition.diff,
+    )
+
+
+def site_write(agent: str, write: SiteWrite) -> Gate:
+    return Gate.offering(
+        {"once": "Send exactly this, once"},
+        kind="permission",
+        question=f"The {agent} asks to send a request that may change an outside site. Allow it?",
+        facts=[
+            f"The request: {write.excerpt}",
+            f"Records that its contract lets change: {'; '.join(write.records) or 'none'}",
+        ],
+        subject=write.held,
+        attachment=write.shown,
     )
 
 
