@@ -1,5 +1,7 @@
 """A transcript that is written to the journal before anything acts on it."""
 
+from dataclasses import replace
+
 from sqlalchemy import Connection
 
 from activities.agent.transcript import ENTRY, Entry, Transcript
@@ -7,6 +9,7 @@ from activities.meter import Meter
 from activities.models.types import Reply, Request
 from activities.site import Site
 from loopwright.domain.agents import Assignment
+from loopwright.domain.text import Ref
 from loopwright.store import journal
 
 
@@ -15,6 +18,7 @@ class Conversation(Transcript):
         super().__init__()
         self.meter = meter
         self.mailbox = mailbox  # refreshed by every append
+        self._data_urls: dict[Ref, str] = {}
 
     @classmethod
     async def take_over(cls, site: Site, assignment: Assignment) -> "Conversation":
@@ -34,6 +38,11 @@ class Conversation(Transcript):
             self.add(entry)
 
     async def ask(self, request: Request) -> None:
+        self._data_urls = {
+            each.ref: self._data_urls.get(each.ref) or await self.meter.site.load(each.ref)
+            for each in self.images
+        }
+        request = replace(request, images=self._data_urls)
         reply: Reply = await self.meter.complete(request, self.most_tokens, self._record)
         self.add(reply)
 

@@ -13,8 +13,8 @@ from activities.agent.roles import Role
 from activities.agent.transcript import Ended, Note, Setup
 from activities.failures import OutOfBudget
 from activities.meter import Held
-from activities.models.types import ContextFull, Reply, Request, ToolCall, ToolResult
-from activities.tools.tool import MAX_RESULT, Bench, ToolError, ToolOutcome
+from activities.models.types import ContextFull, Image, Reply, Request, ToolCall, ToolResult
+from activities.tools.tool import MAX_RESULT, Bench, Sight, ToolError, ToolOutcome
 from loopwright.domain.agents import Asked, Response, StintEnd, Submitted, Yielded
 from loopwright.domain.errors import explain, suggest
 from loopwright.domain.models import Model
@@ -45,7 +45,7 @@ class Agent:
                 await self.give_up(reason)
             elif note := await self._next_note():
                 await self.talk.append(note)
-            elif turns == STINT_TURNS or time.monotonic() > deadline or not await self._take_turn():
+            elif self._should_yield(turns, deadline) or not await self._take_turn():
                 return Yielded()
             else:
                 turns += 1
@@ -54,6 +54,11 @@ class Agent:
     async def give_up(self, reason: str) -> StintEnd:
         await self.talk.append(Ended(end=await self.role.salvage(self.bench, reason)))
         return self.talk.endings[self.assignment]
+
+    def _should_yield(self, turns: int, deadline: float) -> bool:
+        if self.bench.browser and self.bench.browser.is_open:  # its page would not survive
+            return False
+        return turns >= STINT_TURNS or time.monotonic() > deadline
 
     async def _pick_up(self) -> None:
         talk = self.talk
@@ -89,6 +94,10 @@ class Agent:
         match outcome:
             case str():
                 await self.talk.append(self._result(call, outcome))
+            case Sight() if self.talk.is_full_of_images:
+                await self.talk.append(self._result(call, notice("no_room_for_image"), is_error=True))
+            case Sight(text, image):
+                await self.talk.append(self._result(call, text, image=image))
             case Submitted():
                 others = self._decline("not_run")[1:]
                 await self.talk.append(self._result(call, "Received."), *others, Ended(end=outcome))
@@ -115,9 +124,14 @@ class Agent:
         except (OSError, ValueError, RuntimeError) as error:  # a path or a pattern that makes no sense
             raise ToolError(str(error)) from None
 
-    def _result(self, call: ToolCall, text: str, *, is_error: bool = False) -> ToolResult:
+    def _result(
+        self, call: ToolCall, text: str, *, is_error: bool = False, image: Image | None = None
+    ) -> ToolResult:
         return ToolResult(
-            call_id=call.id, text=abridge(self.bench.site.mask(text), MAX_RESULT), is_error=is_error
+            call_id=call.id,
+            text=abridge(self.bench.site.mask(text), MAX_RESULT),
+            is_error=is_error,
+            image=image,
         )
 
     async def _next_note(self) -> Note | None:
@@ -137,7 +151,7 @@ class Agent:
         if nudge := patience.nudge(talk):
             return Note(why="nudge", text=notice(nudge))
         room = self.bench.site.catalog.context_window(self.model) * USABLE_CONTEXT - self._max_output
-        if talk.likely_tokens > room and isinstance(talk.last, ToolResult):
+        if (talk.likely_tokens > room or talk.is_full_of_images) and isinstance(talk.last, ToolResult):
             return Note(why="handoff", text=notice("handoff"))
         return None
 

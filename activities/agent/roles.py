@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from activities.site import Site
 from activities.tools.asking import AskHuman, AskPermission
 from activities.tools.briefs import ReadArticle, SubmitLabels, SubmitReview
+from activities.tools.browsing import Browser
 from activities.tools.changes import ReadDiff, RestoreFile
 from activities.tools.commands import Run
 from activities.tools.editing import Recheck, SubmitOutline, SubmitSynthesis
@@ -64,6 +65,8 @@ ROLES = {
 
 def role_for(site: Site, briefing: Briefing, model: Model) -> Role:
     role = ROLES[briefing.kind]
+    if isinstance(briefing, Making | Verifying) and briefing.task.browser:
+        role = replace(role, tools=(*role.tools, Browser))
     if not (isinstance(briefing, Researching) and briefing.topic.web):
         return role
     if site.catalog.can_search(model):

@@ -1,16 +1,21 @@
 """The activities through which workflows run agents."""
 
+from contextlib import aclosing, nullcontext
+
 from activities.agent.conversation import Conversation
 from activities.agent.loop import Agent
 from activities.agent.roles import role_for, workspace_for
 from activities.agent.transcript import Hiccup
+from activities.browser.session import Session
 from activities.failures import MOST_PROVIDER_FAILURES, Blocked, wait_or_ask
 from activities.meter import Held
 from activities.models.types import ProviderError, Transient
 from activities.preflight import PROBE_TOKENS, forget, probe
 from activities.registry import implements
 from activities.site import Resources
+from activities.tools.browsing import Browser
 from activities.tools.tool import Bench
+from activities.workspace.shell import Shell
 from loopwright.domain.agents import StintEnd, Yielded
 from loopwright.domain.briefings import BRIEFING
 from loopwright.domain.contracts import STINT, Stint, Stinted
@@ -23,9 +28,13 @@ async def stint(resources: Resources, order: Stint) -> Stinted:
     briefing = BRIEFING.validate_json(await site.load(assignment.briefing))
     model = Model.parse(assignment.model)
     talk = await Conversation.take_over(site, assignment)  # before the workspace, to stop a zombie first
-    async with workspace_for(site, briefing, order) as workspace:
-        bench = Bench(site, workspace, briefing, order.grants)
-        agent = Agent(assignment.id, role_for(site, briefing, model), model, bench, talk, order.response)
+    role = role_for(site, briefing, model)
+    async with (
+        workspace_for(site, briefing, order) as workspace,
+        aclosing(Session(Shell(site, workspace))) if Browser in role.tools else nullcontext() as browser,
+    ):
+        bench = Bench(site, workspace, briefing, order.grants, browser=browser)
+        agent = Agent(assignment.id, role, model, bench, talk, order.response)
         try:
             return Stinted(end=await agent.stint())
         except ProviderError as error:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from activities.models.pricing import TOKENS_PER_SEARCH
-from activities.models.types import Message, Reply, ToolCall, ToolResult, ToolSpec, Turn
+from activities.models.types import Image, Message, Reply, ToolCall, ToolResult, ToolSpec, Turn
 from activities.tools.submissions import SUBMIT
 from activities.tools.tool import Observation
 from loopwright.domain.agents import GaveUp, Submitted
@@ -14,6 +14,8 @@ from loopwright.domain.text import fingerprint
 
 BYTES_PER_TOKEN = 3
 FRAMING_TOKENS = 50  # what a provider may add round each entry
+# Past these, one more image could make a request that Anthropic rejects.
+MOST_IMAGES, MOST_IMAGE_BYTES = 20, 22_000_000
 
 
 class Setup(BaseModel, frozen=True):
@@ -65,6 +67,7 @@ class Transcript:
 
     def _start_context(self) -> None:
         self.turns: list[Turn] = []
+        self.images: list[Image] = []
         self.last: Note | Reply | ToolResult | None = None
         self.unanswered: deque[ToolCall] = deque()
         self.steered = 0
@@ -80,6 +83,10 @@ class Transcript:
     @property
     def likely_tokens(self) -> int:
         return self._counted_tokens + self._uncounted_bytes // BYTES_PER_TOKEN
+
+    @property
+    def is_full_of_images(self) -> bool:
+        return len(self.images) >= MOST_IMAGES or sum(each.size for each in self.images) > MOST_IMAGE_BYTES
 
     def add(self, entry: Entry) -> None:
         self.length += 1
@@ -134,6 +141,9 @@ class Transcript:
         self.stale = self.stale + 1 if is_known else 0
         earlier.append(result.text)
         self._add_turn(result, result.text)
+        if result.image:
+            self.images.append(result.image)
+            self._uncounted_bytes += result.image.most_tokens
         self.last = result
 
     def _add_turn(self, turn: Turn, text: str) -> None:

@@ -2,7 +2,9 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from uuid import uuid4
 
 from activities.models.openai_family import FILTERED, OpenAIFamily, cached_but_not_stored, read_usage
@@ -38,7 +40,7 @@ def _body(request: Request, *, is_openai: bool) -> Json:
     system = [{"role": "system", "content": request.system}] if request.system else []
     body: Json = {
         "model": request.model.name,
-        "messages": system + [message for turn in request.turns for message in _messages(turn)],
+        "messages": system + list(_transcript(request)),
         "stream_options": {"include_usage": True},
     }
     # Other servers reject OpenAI's newer fields or, worse, ignore them and leave the output uncapped.
@@ -51,6 +53,19 @@ def _body(request: Request, *, is_openai: bool) -> Json:
     if request.model.effort:
         body["reasoning_effort"] = request.model.effort
     return body
+
+
+def _transcript(request: Request) -> Iterator[Json]:
+    """A tool's message cannot hold an image, and nothing may part the results, so images follow them."""
+    for _, alike in groupby(request.turns, lambda turn: turn.kind):
+        shown: list[Json] = []
+        for turn in alike:
+            yield from _messages(turn)
+            if turn.kind == "result" and turn.image:
+                shown.append({"type": "text", "text": f"The image {turn.image.path}:"})
+                shown.append({"type": "image_url", "image_url": {"url": request.images[turn.image.ref]}})
+        if shown:
+            yield {"role": "user", "content": shown}
 
 
 def _messages(turn: Turn) -> list[Json]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 
 from activities.models.connection import Connection
 from activities.models.replay import never_blank, parse_arguments, without_trailing
@@ -64,7 +64,7 @@ def _body(request: Request) -> Json:
     body: Json = {
         "model": request.model.name,
         "max_tokens": request.max_output,
-        "messages": _messages(request.turns),
+        "messages": _messages(request),
         "cache_control": CACHED,
     }
     if request.system.strip():
@@ -82,12 +82,12 @@ def _body(request: Request) -> Json:
     return body
 
 
-def _messages(turns: Sequence[Turn]) -> list[Json]:
+def _messages(request: Request) -> list[Json]:
     messages: list[Json] = []
-    for turn in turns:
+    for turn in request.turns:
         if turn.kind == "message":
             _abandon_searches(messages)
-        role, blocks = "assistant" if turn.kind == "reply" else "user", _blocks(turn)
+        role, blocks = "assistant" if turn.kind == "reply" else "user", _blocks(turn, request)
         if messages and messages[-1]["role"] == role:
             messages[-1]["content"].extend(blocks)
         elif blocks:
@@ -105,13 +105,21 @@ def _abandon_searches(messages: list[Json]) -> None:
             message["content"] = without_trailing(THINKING, kept)
 
 
-def _blocks(turn: Turn) -> list[Json]:
+def _blocks(turn: Turn, request: Request) -> list[Json]:
     if turn.kind == "reply":
         return turn.native
     text = never_blank(turn.text)
     if turn.kind == "message":
         return [{"type": "text", "text": text}]
-    return [{"type": "tool_result", "tool_use_id": turn.call_id, "content": text, "is_error": turn.is_error}]
+    content = [{"type": "text", "text": text}, _image(request.images[turn.image.ref])] if turn.image else text
+    return [
+        {"type": "tool_result", "tool_use_id": turn.call_id, "content": content, "is_error": turn.is_error}
+    ]
+
+
+def _image(data_url: str) -> Json:
+    media_type, _, data = data_url.removeprefix("data:").partition(";base64,")
+    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
 
 
 async def _assemble(events: AsyncIterator[Json]) -> Json:

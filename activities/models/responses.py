@@ -44,7 +44,7 @@ def _body(request: Request) -> Json:
     body: Json = cached_but_not_stored(request) | {
         "model": request.model.name,
         "max_output_tokens": request.max_output,
-        "input": [item for turn in request.turns for item in _items(turn)],
+        "input": [item for turn in request.turns for item in _items(turn, request)],
     }
     if request.system:
         body["instructions"] = request.system
@@ -59,12 +59,16 @@ def _body(request: Request) -> Json:
     return body
 
 
-def _items(turn: Turn) -> list[Json]:
+def _items(turn: Turn, request: Request) -> list[Json]:
     if turn.kind == "reply":
         return turn.native
     if turn.kind == "message":
         return [{"role": "user", "content": never_blank(turn.text)}]
-    return [{"type": "function_call_output", "call_id": turn.call_id, "output": never_blank(turn.text)}]
+    output: str | list[Json] = never_blank(turn.text)
+    if turn.image:
+        image = {"type": "input_image", "image_url": request.images[turn.image.ref], "detail": "high"}
+        output = [{"type": "input_text", "text": output}, image]
+    return [{"type": "function_call_output", "call_id": turn.call_id, "output": output}]
 
 
 def _reply(response: Json, items: list[Json], model: Model) -> Reply:

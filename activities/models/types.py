@@ -1,12 +1,13 @@
 """What the agent loop and every adapter agree on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
 from loopwright.domain.models import Model, Usage
+from loopwright.domain.text import Ref
 
 Json = dict[str, Any]
 
@@ -30,11 +31,19 @@ class Message(BaseModel, frozen=True):
     text: str
 
 
+class Image(BaseModel, frozen=True):
+    path: str  # what the model knows it by
+    ref: Ref  # of its data URL
+    size: int  # of that URL, in bytes
+    most_tokens: int
+
+
 class ToolResult(BaseModel, frozen=True):
     kind: Literal["result"] = "result"
     call_id: str
     text: str
     is_error: bool = False
+    image: Image | None = None
 
 
 Stop = Literal[
@@ -70,6 +79,7 @@ class Request:
     max_output: int
     cache_key: str
     searches: int = 0  # the most that it may make; like the tools, this is frozen for a conversation
+    images: Mapping[Ref, str] = field(default_factory=dict)  # the data URL of each image in the turns
 
 
 class ProviderError(Exception):

@@ -25,6 +25,7 @@ class Route:
 
     ips: Sequence[IP]
     proxy: str | None
+    unix_socket: str | None = None  # dialled instead, for a server in the sandbox
 
     @property
     def is_private(self) -> bool:

@@ -63,6 +63,9 @@ class Fetcher:
         self._engine = [Address.parse(address) for address in engine_addresses]
         self._hosts: dict[Address, Host] = {}
 
+    def reach(self, listed: Sequence[str], *, only_listed: bool) -> Reach:
+        return Reach(self._engine, self.settings.allow_private, addresses_of(listed), only_listed)
+
     async def get(
         self,
         url: str,
@@ -72,7 +75,7 @@ class Fetcher:
         validators: Validators | None = None,
     ) -> Page:
         """`listed` are the job's own URLs: their hosts may be private, and `only_listed` allows no other."""
-        reach = Reach(self._engine, self.settings.allow_private, addresses_of(listed), only_listed)
+        reach = self.reach(listed, only_listed=only_listed)
         known = validators or Validators()
         final, route, reply = await self._follow(web_url(url), reach, known.headers())
         unchanged = reply.status == 304 and bool(known.headers())

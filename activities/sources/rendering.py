@@ -15,7 +15,7 @@ from activities.sources.fetcher import Page
 from activities.sources.wire import HEADERS, MOST_BYTES
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser, Route
+    from playwright.async_api import Browser, Playwright, Route
 
 Get = Callable[[str], Awaitable[Page]]
 
@@ -42,6 +42,19 @@ SNAPSHOT = """most => {
 _vacancies: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
 
+def find_chromium(configured: Path | None) -> str | None:
+    return next(filter(None, map(shutil.which, [str(configured)] if configured else PROGRAMS)), None)
+
+
+async def launch(playwright: "Playwright", program: str) -> "Browser":
+    return await playwright.chromium.launch(
+        executable_path=program,
+        args=NO_NETWORK,
+        chromium_sandbox=os.geteuid() != 0,  # As root, Chromium does not start with one.
+        env={name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ},
+    )
+
+
 async def render(page: Page, get: Get, browser: Path | None) -> bytes:
     """The page's HTML, as UTF-8, once its scripts have run."""
     problem = f"{page.url} is empty without its scripts"
@@ -51,19 +64,13 @@ async def render(page: Page, get: Get, browser: Path | None) -> bytes:
         raise FetchError("unreadable", f"{problem}; install loopwright[browser] to render it.") from None
     from playwright.async_api import Error, async_playwright
 
-    program = browser or next(filter(None, map(shutil.which, PROGRAMS)), None)
+    program = find_chromium(browser)
     if not program:
         raise FetchError("unreadable", f"{problem}; install Chromium or set web.browser to render it.")
     vacancies = _vacancies.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MOST_BROWSERS))
     try:
         async with vacancies, async_playwright() as playwright, asyncio.timeout(MOST_SECONDS):
-            chromium = await playwright.chromium.launch(
-                executable_path=program,
-                args=NO_NETWORK,
-                chromium_sandbox=os.geteuid() != 0,  # As root, Chromium does not start with one.
-                env={name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ},
-            )
-            return await _visit(chromium, page, get)
+            return await _visit(await launch(playwright, program), page, get)
     except TimeoutError:
         raise FetchError("unreadable", f"{problem}, which ran for over {MOST_SECONDS:g} seconds.") from None
     except Error as error:

@@ -1,4 +1,4 @@
-"""One GET along a judged route, with a cap on what comes back."""
+"""One request along a judged route, with a cap on what comes back."""
 
 import asyncio
 import ssl
@@ -30,32 +30,41 @@ class Reply:
     body: bytes
 
 
-async def request(url: URL, route: Route, headers: dict[str, str]) -> Reply:
+async def request(
+    url: URL,
+    route: Route,
+    headers: dict[str, str],
+    method: str = "GET",
+    body: bytes = b"",
+    *,
+    error_pages: bool = False,
+) -> Reply:
+    """Another address is tried only if nothing was sent, so no request arrives twice."""
+    sent = httpx2.Headers({"Host": url.netloc.decode(), **HEADERS, **headers}, encoding="utf-8")
+
+    async def exchange(target: URL) -> Reply:
+        """`target` holds the judged address, so the name is not looked up again; TLS still checks it."""
+        extensions: dict[str, object] = {"timeout": {"connect": SECONDS_TO_CONNECT}}
+        if not route.proxy:
+            extensions["sni_hostname"] = url.raw_host.decode()
+        # A bare transport has no cookies, credentials or redirects, and a new one shares no connection.
+        async with await asyncio.to_thread(_transport, route) as transport:
+            asked = httpx2.Request(method, target, headers=sent, content=body, extensions=extensions)
+            async with aclosing(await transport.handle_async_request(asked)) as response:
+                content = await _body(url, response) if response.is_success or error_pages else b""
+                return Reply(response.status_code, response.headers, content)
+
     *others, last = [url] if route.proxy else [url.copy_with(host=str(ip)) for ip in route.ips]
     try:
         for target in others:
             with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
-                return await _exchange(url, target, route.proxy, headers)
-        return await _exchange(url, last, route.proxy, headers)
+                return await exchange(target)
+        return await exchange(last)
     except httpx2.DecodingError:
         raise FetchError("unreadable", f"{url} is compressed in a way that cannot be undone.") from None
     except (httpx2.TransportError, OSError) as error:
         reason = str(error).rstrip(".") or type(error).__name__
         raise FetchError("unreachable", f"{url.netloc.decode()} could not be reached ({reason}).") from None
-
-
-async def _exchange(url: URL, target: URL, proxy: str | None, headers: dict[str, str]) -> Reply:
-    """`target` holds the judged address, so the name is not looked up again; TLS still checks the name."""
-    extensions: dict[str, object] = {"timeout": {"connect": SECONDS_TO_CONNECT}}
-    if not proxy:
-        extensions["sni_hostname"] = url.raw_host.decode()
-    sent = httpx2.Headers({"Host": url.netloc.decode(), **HEADERS, **headers}, encoding="utf-8")
-    # A bare transport has no cookies, credentials or redirects, and a new one shares no connection.
-    async with await asyncio.to_thread(_transport, proxy) as transport:
-        asked = httpx2.Request("GET", target, headers=sent, extensions=extensions)
-        async with aclosing(await transport.handle_async_request(asked)) as response:
-            body = await _body(url, response) if response.is_success else b""
-            return Reply(response.status_code, response.headers, body)
 
 
 async def _body(url: URL, response: httpx2.Response) -> bytes:
@@ -69,9 +78,9 @@ async def _body(url: URL, response: httpx2.Response) -> bytes:
     return bytes(body)
 
 
-def _transport(proxy: str | None) -> httpx2.AsyncHTTPTransport:
+def _transport(route: Route) -> httpx2.AsyncHTTPTransport:
     try:
-        return httpx2.AsyncHTTPTransport(verify=_trust(), proxy=proxy)
+        return httpx2.AsyncHTTPTransport(verify=_trust(), proxy=route.proxy, uds=route.unix_socket)
     except (ValueError, ImportError, httpx2.InvalidURL):
         raise FetchError("error", "The proxy variables do not name an http or https proxy.") from None
 

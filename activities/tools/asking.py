@@ -1,10 +1,12 @@
 """Tools that wait for a person. Each is used twice: once to ask, and again with the answer."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from activities.tools.commands import report
 from activities.tools.tool import Bench, Tool, ToolError, ToolOutcome
 from activities.workspace.versions import protected_paths
+from loopwright.domain.agents import Response
 from loopwright.domain.briefings import Making
 from loopwright.domain.permissions import Permission, Petition, Question
 from loopwright.domain.questions import words
@@ -37,21 +39,18 @@ class AskPermission(Tool, Permission, frozen=True):
     async def use(self, bench: Bench) -> ToolOutcome:
         if not (response := bench.response):
             return await self._petition(bench)
-        if isinstance(response.asked.request, Question):
-            return f"It was interrupted, and not run again. The person says: {words(response.answer)}"
-        note = response.answer.note and f" Their note: {response.answer.note}"
-        if not response.answer.approved:
-            return f"The person denied this. Go on without it, or submit that it is impossible.{note}"
+        if reason := withheld(response):
+            return reason
         if response.trouble:
             raise ToolError(f"It was allowed, but failed, so nothing changed. {response.trouble}")
         if self.action == "command":
-            return await self._run_once(bench)
+            return await once(bench, "command", self.command or "", lambda: self._run(bench))
         done = {
             "dependency": "Installed, for your commands and for the checks. Declare it in the project too.",
             "files": "Allowed. Go ahead and make those changes.",
             "tests": "Allowed: the checks will use those files as they are now.",
         }
-        return done[self.action] + note
+        return done[self.action] + _note(response)
 
     async def _petition(self, bench: Bench) -> Petition:
         site, asked = bench.site, Permission(**self.model_dump())
@@ -73,22 +72,39 @@ class AskPermission(Tool, Permission, frozen=True):
             excerpt=abridge(diff, 6_000),
         )
 
-    async def _run_once(self, bench: Bench) -> str | Question:
+    async def _run(self, bench: Bench) -> str:
         assert self.command
-        site, name = bench.site, f"command:{bench.call_key}"
-        claim = await site.store.write(claims.take, site.key, name)
-        if claim.result:
-            return claim.result
-        if not claim.is_new:
-            return Question(
-                question=f"The approved command `{shorten(self.command, 2_000)}` was interrupted, and is "
-                "never repeated unasked. Did it take effect?",
-                options=["It took effect", "It did not take effect"],
-            )
-        variables = site.settings.variables()
+        variables = bench.site.settings.variables()
         secrets = {name: variables[name] for name in self.secrets}
-        outcome = await bench.shell.run(
-            self.command, env=secrets, services=self.services, network=self.network
+        return report(
+            await bench.shell.run(self.command, env=secrets, services=self.services, network=self.network)
         )
-        await site.store.write(claims.fulfil, site.key, name, result := report(outcome))
-        return result
+
+
+def withheld(response: Response) -> str | None:
+    """What to tell the model, unless the person has allowed the action."""
+    if isinstance(response.asked.request, Question):
+        return f"It was interrupted, and not run again. The person says: {words(response.answer)}"
+    if not response.answer.approved:
+        return f"The person denied this. Go on without it, or submit that it is impossible.{_note(response)}"
+    return None
+
+
+async def once(bench: Bench, kind: str, what: str, act: Callable[[], Awaitable[str]]) -> str | Question:
+    """Carry out an approved action. If an earlier attempt began it and left no result, ask the person."""
+    site, name = bench.site, f"{kind}:{bench.call_key}"
+    claim = await site.store.write(claims.take, site.key, name)
+    if claim.result:
+        return claim.result
+    if not claim.is_new:
+        return Question(
+            question=f"The approved {kind} `{shorten(what, 2_000)}` was interrupted, and is "
+            "never repeated unasked. Did it take effect?",
+            options=["It took effect", "It did not take effect"],
+        )
+    await site.store.write(claims.fulfil, site.key, name, result := await act())
+    return result
+
+
+def _note(response: Response) -> str:
+    return f" Their note: {response.answer.note}" if response.answer.note else ""

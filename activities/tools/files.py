@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from activities.tools.tool import MAX_RESULT, Bench, Tool, ToolError
+from activities.tools import images
+from activities.tools.tool import MAX_RESULT, Bench, Sight, Tool, ToolError
 from activities.workspace.git import GitError
 from loopwright.domain.protection import patterns
 from loopwright.domain.text import counted
@@ -19,14 +20,20 @@ BOM = "\ufeff"
 
 
 class ReadFile(Tool, frozen=True):
-    """Read a text file exactly as it is, without line numbers. A long file comes in parts."""
+    """Read a text file exactly as it is, without line numbers, or look at a PNG, JPEG, GIF or WebP image.
+
+    A long file comes in parts.
+    """
 
     name = "read_file"
     path: str = Field(description="Relative to the workspace.")
     start: int = Field(1, ge=1, description="The first line to read.")
     lines: int = Field(2_000, ge=1, description="The most lines to read.")
 
-    async def use(self, bench: Bench) -> str:
+    async def use(self, bench: Bench) -> str | Sight:
+        if self.path.lower().endswith(images.SUFFIXES):
+            content = await asyncio.to_thread(_bytes, _locate(bench, self.path))
+            return await images.show(bench.site, self.path, content)
         return await asyncio.to_thread(self._read, bench)
 
     def _read(self, bench: Bench) -> str:
@@ -139,14 +146,18 @@ def _locate(bench: Bench, path: str, *, writing: bool = False) -> Path:
     return file
 
 
-def _text(file: Path) -> str:
+def _bytes(file: Path) -> bytes:
     if not file.is_file():
         raise ToolError(
             f"{file.name} is {'not a regular file' if file.exists() else 'not there'}. Try list_files."
         )
     if file.stat().st_size > MAX_FILE_BYTES:
         raise ToolError(f"{file.name} is over {MAX_FILE_BYTES // 10**6} MB. Search it instead.")
-    content = file.read_bytes()
+    return file.read_bytes()
+
+
+def _text(file: Path) -> str:
+    content = _bytes(file)
     if b"\0" in content[:8_000]:
         raise ToolError(f"{file.name} is a binary file of {len(content):,} bytes.")
     return content.decode(errors="surrogateescape")

@@ -3,24 +3,31 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from activities.models.types import ToolCall, ToolResult, ToolSpec
+from activities.browser.session import Session
+from activities.models.types import Image, ToolCall, ToolResult, ToolSpec
 from activities.site import Site
 from activities.workspace.shell import Shell
 from activities.workspace.workspaces import Workspace
 from loopwright.domain.agents import Response, Submitted
 from loopwright.domain.briefings import Briefing
-from loopwright.domain.permissions import Grants, Petition, Question
+from loopwright.domain.permissions import Ask, Grants
 
 MAX_RESULT = 30_000
 
+
+class Sight(NamedTuple):
+    text: str
+    image: Image
+
+
 Kind = TypeVar("Kind")
 Observation = tuple[ToolCall, ToolResult]
-ToolOutcome = str | Submitted | Question | Petition
+ToolOutcome = str | Sight | Submitted | Ask
 
 
 class ToolError(Exception):
@@ -38,6 +45,7 @@ class Bench:
     observations: Sequence[Observation] = ()
     call_key: str = ""  # the same on every attempt at this call
     response: Response | None = None  # a person's answer to this very call
+    browser: Session | None = None  # if the contract has one
 
     def briefed(self, kind: type[Kind]) -> Kind:
         assert isinstance(self.briefing, kind), "a role has only the tools that suit its briefing"

@@ -6,6 +6,7 @@ import re
 
 from pydantic import Field
 
+from activities.tools import images
 from activities.tools.changes import ReadDiff, diff_pages
 from activities.tools.submissions import SUBMIT, submitted
 from activities.tools.tool import Bench, Tool, ToolError
@@ -49,7 +50,8 @@ class SubmitVerdicts(Tool, frozen=True):
             raise ToolError(
                 f"This evidence is not in the diff, a file or any output: {listing(unconfirmed)}. Copy one "
                 "unbroken excerpt exactly, with no words of your own. "
-                "To show an absence, quote a search's result."
+                "To show an absence, quote a search's result. "
+                "An image's path counts once you have looked at it."
             )
         return submitted(outcome)
 
@@ -87,6 +89,11 @@ def _observed(bench: Bench, evidence: str) -> list[str]:
 def _is_real(evidence: str, sources: list[str], bench: Bench) -> bool:
     if len(evidence.strip()) < SHORTEST_EVIDENCE or "\0" in evidence:
         return False
+    path = evidence.strip()
+    if any(result.image and result.image.path == path for _, result in bench.observations):
+        return True
+    if path.lower().endswith(images.SUFFIXES) and " " not in path:
+        return False  # the diff names the image too, which shows nothing of what is in it
     if any(quotes(source, evidence) for source in (*sources, *_observed(bench, evidence))):
         return True
     snapshots, snapshot = bench.site.snapshots, bench.briefing.snapshot

@@ -10,7 +10,7 @@ from filelock import AsyncFileLock
 
 from activities.failures import OutOfBudget
 from activities.site import Site
-from activities.workspace.sandbox import Command, Outcome
+from activities.workspace.sandbox import Command, Inlet, Outcome
 from activities.workspace.workspaces import Workspace
 from loopwright.store import ledger
 
@@ -32,14 +32,16 @@ class Shell:
         services: Sequence[str] = (),
         network: bool = False,
         home: Path | None = None,
+        inlet: Inlet | None = None,
     ) -> Outcome:
         """The output comes back masked. Raises OutOfBudget if the run's time ends first."""
         site, folder, environment = self.site, self.workspace.folder, self.workspace.environment
         longest = site.settings.sandbox.command_minutes * 60
         reachable = [*site.job.services, *services]
         async with AsyncExitStack() as turns:
-            # Two test suites on one database would trample each other.
-            for port in sorted({service.rpartition(":")[2] for service in reachable}):
+            # Two test suites on one database would trample each other. A server takes no turn, or its own
+            # agent's commands would wait for it for ever.
+            for port in sorted({service.rpartition(":")[2] for service in reachable if not inlet}):
                 await turns.enter_async_context(AsyncFileLock(site.settings.home / f"locks/service-{port}"))
             account = await site.store.read(ledger.balance, site.key)
             allowed, remaining = (
@@ -61,6 +63,7 @@ class Shell:
                     services=reachable,
                     network=network,
                     home=home,
+                    inlet=inlet,
                 )
             )
         if outcome.timed_out and remaining < allowed:

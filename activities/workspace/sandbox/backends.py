@@ -12,7 +12,7 @@ from pathlib import Path
 
 from activities.workspace.sandbox.network import Address, Forbidden, Rules
 from activities.workspace.sandbox.paths import real
-from activities.workspace.sandbox.process import script
+from activities.workspace.sandbox.process import inline, script
 from activities.workspace.sandbox.proxy import serve
 from activities.workspace.sandbox.view import View
 
@@ -114,9 +114,8 @@ class Bubblewrap(Backend):
         words += ["--ro-bind", scratch / "hosts", real("/etc/hosts")]
         words += ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
         if doors:
-            source = Path(__file__).with_name("listen.py").read_text()
             addresses = json.dumps(list(_listeners(doors.proxy, doors.services)))
-            words += [real(sys.executable), "-I", "-S", "-c", source, str(doors.fds[0]), addresses]
+            words += [*inline("listen.py"), str(doors.fds[0]), addresses]
         return list(map(str, words))
 
 

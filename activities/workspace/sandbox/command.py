@@ -1,8 +1,17 @@
 """What a caller asks of the sandbox, and what comes back."""
 
+import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Inlet:
+    """Lets the worker reach a server that the command starts, and so needs bubblewrap's private loopback."""
+
+    listener: socket.socket  # Whatever connects to this…
+    port: int  # …is joined to this port inside.
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,7 @@ class Command:
     services: Sequence[str] = ()  # Each host:port that it may connect to.
     network: bool = False  # The internet, through a proxy.
     home: Path | None = None  # A HOME that outlasts the command; else it gets a throwaway one.
+    inlet: Inlet | None = None
 
 
 @dataclass(frozen=True)

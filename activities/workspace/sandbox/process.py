@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from activities.workspace.sandbox.command import Outcome
+from activities.workspace.sandbox.paths import real
 
 KEPT_AT_EACH_END = 500_000
 SECONDS_TO_DIE = 10
@@ -16,6 +17,11 @@ SECONDS_TO_DIE = 10
 def script(name: str) -> list[str]:
     """The command line for one of the small programs in this package."""
     return [sys.executable, "-I", str(Path(__file__).with_name(name))]
+
+
+def inline(name: str) -> list[str]:
+    """The same for one that runs inside the sandbox, where this package cannot be read."""
+    return [str(real(sys.executable)), "-I", "-S", "-c", Path(__file__).with_name(name).read_text()]
 
 
 async def supervise(

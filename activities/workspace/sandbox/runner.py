@@ -15,7 +15,7 @@ from activities.workspace.sandbox.backends import BACKENDS, Backend, Doors
 from activities.workspace.sandbox.command import Command, NoSandbox, Outcome
 from activities.workspace.sandbox.network import Address, Forbidden, Rules
 from activities.workspace.sandbox.paths import real, remove
-from activities.workspace.sandbox.process import supervise
+from activities.workspace.sandbox.process import inline, supervise
 from activities.workspace.sandbox.view import View
 from loopwright.settings import Settings
 
@@ -94,7 +94,11 @@ class Sandbox:
                 await stack.enter_async_context(_in_background(doors.serve()))
             program = await asyncio.to_thread(self._prepare, command, backend, scratch, doors)
             megabytes = self._settings.sandbox.memory_mb
-            outcome = await supervise(program, command.seconds, megabytes, doors.fds if doors else ())
+            fds = [
+                *(doors.fds if doors else ()),
+                *([command.inlet.listener.fileno()] if command.inlet else ()),
+            ]
+            outcome = await supervise(program, command.seconds, megabytes, fds)
         return replace(outcome, output="".join(f"[{problem}]\n" for problem in problems) + outcome.output)
 
     def _prepare(self, command: Command, backend: Backend, scratch: Path, doors: Doors | None) -> list[str]:
@@ -103,7 +107,9 @@ class Sandbox:
             folder.mkdir(parents=True, exist_ok=True)
         packaging, files = registries.configure(scratch) if command.network else (registries.OFFLINE, [])
         command = replace(command, writable=[*command.writable, home, scratch])
-        view = View.of(command, self._settings, also=[*files, *backend.needs] if doors else [])
+        view = View.of(
+            command, self._settings, also=[*files, *backend.needs] if doors or command.inlet else []
+        )
         variables = {
             "PATH": ":".join(map(str, view.path)),
             "HOME": str(home),
@@ -126,6 +132,8 @@ def _start_script(command: Command, variables: Mapping[str, str]) -> str:
     steps = [["command", "export", f"{name}={value}"] for name, value in variables.items()]
     steps += [["exec", shell, "-c", command.line]]
     opening = f'rm -f "$0"; cd {shlex.quote(str(command.folder))} || exit'  # This file may hold secrets.
+    if inlet := command.inlet:
+        opening += f"\n{shlex.join([*inline('relay.py'), str(inlet.listener.fileno()), str(inlet.port)])} &"
     return "\n".join([opening, *map(shlex.join, steps)])
 
 

@@ -9,6 +9,7 @@ from console.demo.provider.wire import (
     Answer,
     Setup,
     halves,
+    images_in,
     openai_error,
     openai_usage,
     require,
@@ -34,6 +35,9 @@ def setup(body: Json) -> Setup:
 
 def blocks(item: Json) -> list[Block]:
     text = text_of(item.get("content"))
+    if images := images_in(item.get("content"), "image_url", lambda image: image["image_url"]["url"]):
+        require(item["role"] == "user", "only a user message can hold images")
+        return [Block("shown", text, images=images)]
     match item["role"]:
         case "system":
             return []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from console.demo.provider.script import Fault, Search
 from console.demo.provider.seen import Api, Block, Json, Kind
-from console.demo.provider.wire import THOUGHT, Answer, Setup, encrypted, halves, require, text_of
+from console.demo.provider.wire import THOUGHT, Answer, Setup, encrypted, halves, images_in, require, text_of
 
 API: Api = "anthropic"
 TRANSCRIPT = "messages"
@@ -54,7 +54,12 @@ def _block(part: Json, role: str) -> Block:
             return Block(kind, f"{part['name']} {json.dumps(part['input'], sort_keys=True)}", part["id"])
         case "tool_result":
             require(part.get("content") or not part.get("is_error"), "an error's content cannot be empty")
-            return Block("result", text_of(part.get("content")), part["tool_use_id"])
+            images = images_in(
+                part.get("content"),
+                "image",
+                lambda image: "data:{media_type};{type},{data}".format(**image["source"]),
+            )
+            return Block("result", text_of(part.get("content")), part["tool_use_id"], images)
         case "web_search_tool_result":
             pages = part["content"] if isinstance(part["content"], list) else []
             require(

@@ -8,6 +8,7 @@ from console.demo.provider.wire import (
     Answer,
     Setup,
     halves,
+    images_in,
     openai_error,
     openai_usage,
     require,
@@ -47,7 +48,8 @@ def blocks(item: Json) -> list[Block]:
             query = "\n".join(item["action"]["queries"])
             return [Block("search", query, item["id"]), Block("found", item["status"], item["id"])]
         case "function_call_output":
-            return [Block("result", text_of(item["output"]), item["call_id"])]
+            images = images_in(item["output"], "input_image", lambda image: image["image_url"])
+            return [Block("result", text_of(item["output"]), item["call_id"], images)]
         case _ if item["role"] == "assistant":
             require(item.get("phase"), "an assistant message must keep its phase")
             return [Block("text", text_of(item["content"]))]

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 Api = Literal["anthropic", "responses", "chat"]
-Kind = Literal["setup", "message", "result", "thinking", "text", "call", "search", "found"]
+Kind = Literal["setup", "message", "result", "shown", "thinking", "text", "call", "search", "found"]
 
 BYTES_PER_TOKEN = 4
+TOKENS_PER_IMAGE = 1_400
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Block:
     kind: Kind
     text: str
     id: str = ""  # a call's or a search's id, or the seal on thinking
+    images: tuple[bytes, ...] = ()
 
     @property
     def from_model(self) -> bool:
@@ -25,11 +27,11 @@ class Block:
 
     @cached_property
     def tokens(self) -> int:
-        return len(self.text.encode()) // BYTES_PER_TOKEN + 1
+        return len(self.text.encode()) // BYTES_PER_TOKEN + 1 + len(self.images) * TOKENS_PER_IMAGE
 
     @cached_property
     def digest(self) -> bytes:
-        return sha256(f"{self.kind}\0{self.id}\0{self.text}".encode()).digest()
+        return sha256(f"{self.kind}\0{self.id}\0{self.text}".encode() + b"".join(self.images)).digest()
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Seen:
     @property
     def results(self) -> list[str]:
         return [block.text for block in self.blocks if block.kind == "result"]
+
+    @property
+    def images(self) -> list[bytes]:
+        return [image for block in self.blocks for image in block.images]
 
     @property
     def turn(self) -> int:

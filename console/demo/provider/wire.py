@@ -1,6 +1,7 @@
 """What the server needs from each wire format."""
 
-from collections.abc import Iterator
+from base64 import b64decode
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Protocol
@@ -9,6 +10,8 @@ from console.demo.provider.script import Call, Fault, Say, Search
 from console.demo.provider.seen import Api, Block, Json
 from loopwright.domain.models import Usage
 
+IMAGE_PARTS = ("image", "input_image", "image_url")
+IMAGE_MARKS = {"png": b"PNG", "jpeg": b"\xff\xd8", "gif": b"GIF8", "webp": b"WEBP"}
 THOUGHT = "Following the script."
 
 
@@ -64,7 +67,26 @@ class Wire(Protocol):
 
 
 def text_of(content: str | list[Json] | None) -> str:
-    return content if isinstance(content, str) else "".join(part["text"] for part in content or ())
+    return (
+        content
+        if isinstance(content, str)
+        else "".join(part["text"] for part in content or () if part.get("type") not in IMAGE_PARTS)
+    )
+
+
+def images_in(
+    content: str | list[Json] | None, part_type: str, url: Callable[[Json], str]
+) -> tuple[bytes, ...]:
+    parts = [part for part in content if part["type"] in IMAGE_PARTS] if isinstance(content, list) else []
+    require(all(part["type"] == part_type for part in parts), f"an image's type must be {part_type}")
+    return tuple(_decoded(url(part)) for part in parts)
+
+
+def _decoded(data_url: str) -> bytes:
+    kind, _, data = data_url.removeprefix("data:image/").partition(";base64,")
+    image = b64decode(data, validate=True)
+    require(IMAGE_MARKS[kind] in image[:12], "the image does not match its media type")
+    return image
 
 
 def encrypted(*parts: str) -> str:

@@ -1,0 +1,65 @@
+"""A browser's write to an outside site: held back, shown to a person, and sent once."""
+
+from contextlib import suppress
+from typing import Any
+
+from httpx2 import URL
+from pydantic import BaseModel
+
+from activities.browser.session import Session
+from activities.browser.traffic import PageRequest
+from activities.sources.errors import FetchError
+from activities.tools.asking import once
+from activities.tools.tool import Bench
+from loopwright.domain.briefings import Making
+from loopwright.domain.permissions import Question, SiteWrite
+from loopwright.domain.text import abridge
+
+
+class HeldWrite(BaseModel, frozen=True):
+    request: PageRequest
+    cookies: list[Any]  # so that a login outlasts the gate, which the browser does not
+
+
+async def petition(bench: Bench, session: Session, request: PageRequest) -> SiteWrite:
+    site, window = bench.site, await session.window()
+    held = HeldWrite(request=request, cookies=await window.context.cookies())
+    shown = site.mask(str(request))
+    return SiteWrite(
+        held=await site.keep(held.model_dump_json()),
+        shown=await site.keep(shown),
+        excerpt=abridge(shown, 6_000),
+        records=bench.briefed(Making).task.records,
+    )
+
+
+async def restore(bench: Bench, session: Session, write: SiteWrite) -> PageRequest:
+    held = HeldWrite.model_validate_json(await bench.site.load(write.held))
+    await (await session.window()).context.add_cookies(held.cookies)
+    return held.request
+
+
+async def send_once(bench: Bench, session: Session, request: PageRequest) -> str | Question:
+    """Leaves the site's answer on the page, which also sets its cookies and follows its redirect."""
+    from playwright.async_api import Error
+
+    route, line = (
+        await session.traffic.reach.route(URL(request.url)),
+        bench.site.mask(f"{request.method} {request.url}"),
+    )
+
+    async def send() -> str:
+        try:
+            reply = session.traffic.prepared[request.url] = await request.send(route)
+        except FetchError as error:
+            return bench.site.mask(
+                f"{line} may or may not have taken effect: {error} Reopen the record to see."
+            )
+        return f"{line} was sent once, and the site answered HTTP {reply.status}. Nothing else was sent."
+
+    outcome = await once(bench, "request", line, send)
+    if request.url in session.traffic.prepared:
+        with suppress(Error):  # not every answer makes a page
+            await (await session.window()).page.goto(request.url)
+        session.traffic.prepared.clear()
+    return outcome

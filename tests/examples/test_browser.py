@@ -1,0 +1,122 @@
+"""The browser, in real Chromium: the example, the workspace's own app, and what is refused."""
+
+import re
+import runpy
+import shutil
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+from activities.agent.loop import STINT_TURNS
+from console.demo.provider import Call, Say, call
+from tests.support.repos import FIXED, job, write
+from tests.support.scripts import DONE, Cast, requests, steps, verdict, writes
+from tests.support.stack import Run
+from worker import processes
+
+EXAMPLE = Path(__file__).parents[2] / "examples/browser"
+TYPE = {"action": "type", "target": 'role=textbox[name="Phone"]', "text": "555-0199"}
+SAVE = {"action": "click", "target": 'role=button[name="Save"]'}
+
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+
+
+def browses(*actions):
+    return Say(calls=[Call("browser", action) for action in actions])
+
+
+def opens(url, **more):
+    return {"action": "open", "url": url, **more}
+
+
+def leftovers(stack):
+    worker = psutil.Process(processes.running(stack.home, "worker").pid)
+    return [each for each in worker.children(recursive=True) if re.search("chrom|node|bwrap", each.name())]
+
+
+@pytest.fixture
+def site():
+    with runpy.run_path(str(EXAMPLE / "app.py"))["site"](0) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        server.url = f"http://127.0.0.1:{server.server_port}/customers/7"
+        yield server
+        server.shutdown()
+
+
+@needs_chromium
+def test_the_example_writes_once_after_its_gate_and_the_verifier_reopens_the_record(
+    stack, cast, site, tmp_path
+):
+    def cites_what_it_saw(seen):
+        screenshot = re.search(r"screenshots/\w+\.png", seen.results[1])[0]
+        saved = verdict(seen, "saved", evidence="On file: Ada Park, 555-0199. Revision 2.")
+        return call("submit", verdicts=[saved, verdict(seen, "goal", evidence=screenshot)])
+
+    cast.maker = steps(browses(opens(site.url), TYPE, SAVE), writes({"CHANGES.md": "Customer 7: phone.\n"}))
+    cast.verifier = steps(browses(opens(site.url), {"action": "screenshot"}, SAVE), cites_what_it_saw)
+    write(tmp_path, {"job.toml": (EXAMPLE / "job.toml").read_text().replace("8765", str(site.server_port))})
+    stack.cli("run", tmp_path / "job.toml", "--id", "browser-example", "--detach")
+    run = Run(stack, "browser-example")
+
+    request, records = run.gate("permission").facts
+    assert f"POST {site.url}\n\nname=Ada+Park&phone=555-0199" in request
+    assert "Cookie: " in request and "clerk" not in request
+    assert records.endswith("Customer 7: phone")
+    assert len(site.revisions) == 1
+    assert not leftovers(stack)
+    run.approve("permission")
+    folder = Path(run.accepted().folder)
+
+    assert site.revisions[1:] == [{"name": "Ada Park", "phone": "555-0199"}]
+    after_gate = requests(stack.provider, "maker")[-1].results[2]
+    assert all(words in after_gate for words in ("sent once", "page was lost", "Revision 2"))
+    verifier = requests(stack.provider, "verifier")[-1]
+    assert "Reopen each one" in verifier.messages[0]
+    assert "Not sent" in verifier.results[2]
+    assert verifier.images == [file.read_bytes() for file in folder.glob("screenshots/*.png")] != []
+
+
+@needs_chromium
+def test_the_own_app_needs_no_gate_and_nothing_else_is_reached_or_written(stack, cast, site, repo, tmp_path):
+    if not shutil.which("bwrap"):
+        pytest.skip("only bubblewrap can run a server")
+    write(repo, {"app.py": (EXAMPLE / "app.py").read_text(), "index.html": "<h1>From a file</h1>"})
+    private = write(tmp_path, {"private.txt": "Not for agents"}) / "private.txt"
+    temporal = f"http://{processes.running(stack.home, 'server').address}/"
+    actions = {
+        "From a file": opens("index.html"),
+        "not an http or https URL": opens(private.as_uri()),
+        "not one of the sites": opens(site.url.replace("127.0.0.1", "localhost")),
+        "belongs to Loopwright": opens(temporal),
+        "Revision 1": opens("/customers/7", serve="python3 app.py 8000"),
+        "555-0199": TYPE,
+        "Revision 2": SAVE,
+        "555-0100": opens(site.url),
+        "denied": SAVE,
+    }
+    dawdles = [call("read_file", path="app.py", start=line + 1) for line in range(STINT_TURNS)]
+    first, *others = actions.values()
+    cast.maker = steps(browses(first), *dawdles, browses(*others), writes({"calc.py": FIXED}))
+    run = stack.begin("Loop", job(repo, browser=True, sources=[site.url, temporal]))
+
+    run.gate("permission")
+    assert not leftovers(stack)
+    run.reject("permission")
+    run.gate("deliver")
+
+    first, *results = requests(stack.provider, "maker")[-1].results
+    for expected, result in zip(actions, [first, *results[STINT_TURNS:]], strict=True):
+        assert expected in result
+        assert ("page was lost" in result) == (expected == "denied"), "a stint keeps its open browser"
+    assert len(site.revisions) == 1
+
+
+def test_a_missing_browser_blocks_the_run_before_any_work(own_stack, repo):
+    own_stack.env["LOOPWRIGHT_WEB__BROWSER"] = str(repo / "no-chromium")
+    own_stack.provider.script = Cast(maker=DONE)
+    gate = own_stack.up().begin("Loop", job(repo, browser=True)).gate("blocked")
+
+    assert "Install Chromium" in gate.model_dump_json()
+    assert not own_stack.provider.requests
