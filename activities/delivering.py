@@ -8,18 +8,23 @@ from activities.registry import implements
 from activities.site import Resources, Site
 from activities.workspace import delivery
 from activities.workspace.applying import apply
+from activities.workspace.merging import merge
 from loopwright.domain.contracts import (
     DELIVER,
     EXPORT,
     INSPECT,
+    MERGE,
     Deliver,
     Delivered,
     Export,
     Exported,
     Inspect,
     Inspected,
+    Merge,
+    Merged,
 )
 from loopwright.domain.errors import BadInput
+from loopwright.domain.job import MissionJob
 from loopwright.domain.state import Baseline, Delivery
 from loopwright.domain.text import listing
 from loopwright.store import claims
@@ -40,6 +45,13 @@ async def export(resources: Resources, order: Export) -> Exported:
         return site.snapshots.export(order.snapshot, folder, regular[:MOST_SAMPLES])
 
     return Exported(folder=str(folder), paths=await asyncio.to_thread(write))
+
+
+@implements(MERGE)
+async def merge_work(resources: Resources, order: Merge) -> Merged:
+    site = await resources.site(order.run)
+    snapshot, conflicts = await asyncio.to_thread(merge, site.snapshots, order.base, order.ours, order.theirs)
+    return Merged(snapshot=snapshot, conflicts=conflicts[:200])
 
 
 @implements(INSPECT)
@@ -100,17 +112,26 @@ async def deliver(resources: Resources, order: Deliver) -> Delivered:
 
 
 def _hand_over(site: Site, order: Deliver, uncommitted: list[str]) -> str:
-    base, target = order.baseline.snapshot, _target(site)
+    base, work, target = order.baseline.snapshot, _with_documents(site, order.snapshot), _target(site)
     if site.repo and not site.repo.is_dir():
         raise delivery.Refused(f"{site.repo} no longer exists.")
     if order.route == "apply":
         backup = site.folder / "before-apply" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
-        apply(site.snapshots, base, order.snapshot, target, backup)
+        apply(site.snapshots, base, work, target, backup)
         return str(target)
     assert site.origin and order.baseline.commit is not None
     commits = [(base, uncommitted, "Uncommitted changes that the work started from")] if uncommitted else []
-    commits.append((order.snapshot, list(site.snapshots.changes(base, order.snapshot)), order.message))
+    commits.append((work, list(site.snapshots.changes(base, work)), order.message))
     return delivery.create_branch(site.origin, site.id, order.baseline.commit, commits)
+
+
+def _with_documents(site: Site, snapshot: str) -> str:
+    if not (isinstance(site.job, MissionJob) and site.job.documents):
+        return snapshot
+    written = [file for name in ("PLAN.md", "RESEARCH.md") if (file := site.folder / name).exists()]
+    return site.snapshots.with_files(
+        snapshot, {str(Path(site.job.documents, file.name)): file.read_bytes() for file in written}
+    )
 
 
 def _target(site: Site) -> Path:

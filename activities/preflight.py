@@ -24,7 +24,10 @@ PROBE_TOKENS = 200
 @implements(CAST)
 async def cast(resources: Resources, state: RunState) -> Cast:
     require_inputs(state.job)
-    return Cast(roster=roster_for(Settings.load(resources.settings.home), state.kind, state.job))
+    return Cast(
+        roster=roster_for(Settings.load(resources.settings.home), state.kind, state.job),
+        longest_history=resources.settings.temporal.longest_history,
+    )
 
 
 def probe(model: Model) -> Request:

@@ -12,6 +12,7 @@ from activities.registry import implements
 from activities.site import Resources, Site
 from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint, ForRun, Named, Receipt
 from loopwright.domain.errors import BadInput
+from loopwright.domain.rounds import Snapshot
 from loopwright.domain.state import Delivery, RunState
 from loopwright.domain.text import Ref
 from loopwright.files import write_beside
@@ -52,7 +53,13 @@ async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
     named = {Path(path).stem.lower(): text for path, text in files.items() if "/" not in path}
     refs = await site.store.write(lambda db: {name: texts.put(db, text) for name, text in named.items()})
     attachments = {gate.id: gate.attachment for gate in state.gates.values() if gate.attachment}
-    return refs | attachments | await _diff(site, state)
+    shown = {gate.id: gate.subject for gate in state.gates.values() if gate.kind in ("escalation", "taste")}
+    if state.baseline and state.runs_commands and await asyncio.to_thread(site.snapshots.folder.is_dir):
+        for name, snapshot in (
+            shown | {"diff": state.current.head if shown and state.current else state.head}
+        ).items():
+            refs[name] = await _diff(site, state.baseline.snapshot, snapshot)
+    return refs | attachments
 
 
 def _write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
@@ -65,16 +72,12 @@ def _write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
     return files
 
 
-async def _diff(site: Site, state: RunState) -> dict[str, Ref]:
-    if not state.baseline or not await asyncio.to_thread(site.snapshots.folder.is_dir):
-        return {}
-    base, memo = state.baseline.snapshot, f"diff:{state.key}:{state.baseline.snapshot}:{state.head}"
+async def _diff(site: Site, base: Snapshot, snapshot: Snapshot) -> Ref:
+    memo = f"diff:{site.key}:{base}:{snapshot}"
     if not (ref := await site.store.read(texts.recall, memo)):
-        ref = await site.keep(
-            await asyncio.to_thread(lambda: site.mask(site.snapshots.diff(base, state.head)))
-        )
+        ref = await site.keep(await asyncio.to_thread(lambda: site.mask(site.snapshots.diff(base, snapshot))))
         await site.store.write(texts.remember, memo, ref)
-    return {"diff": ref}
+    return ref
 
 
 @implements(HAND_IN)

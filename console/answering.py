@@ -50,7 +50,7 @@ def prompt(engine: Engine, run_id: str, gate: Gate) -> bool:
                 answer(engine, run_id, "reject", False, gate=gate.id)
                 return True
             case "d":
-                work.document(engine, run_id, gate.id if gate.attachment else "diff")
+                work.document(engine, run_id, gate.id, "diff")
             case "p":
                 work.document(engine, run_id, "plan")
             case "l":

@@ -44,7 +44,7 @@ def follow(engine: Engine, run_id: str, *, as_json: bool = False, answerer: Answ
         for gate in status.gates:
             views.show_gate(console, run_id, gate)
             views.show_commands(console, run_id, gate)
-    return WAITING if status.gates else int(status.outcome != "accepted")
+    return WAITING if status.gates else int(status.outcome not in ("accepted", "unverified"))
 
 
 class _Log:

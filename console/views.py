@@ -31,7 +31,10 @@ def progress(status: Status) -> Group:
     marks = Text("  ").join(
         text(f"{each.id}: {each.result}", COLOURS[each.result]) for each in status.criteria
     )
-    return Group(text(f"{status.headline}  {spending(status)}", "bold"), marks)
+    tasks = [text("  ".join(f"{name}: {how}" for name, how in status.tasks.items()))] * (
+        len(status.tasks) > 1
+    )
+    return Group(text(f"{status.headline}  {spending(status)}", "bold"), *tasks, marks)
 
 
 def show_run(console: Console, status: Status) -> None:

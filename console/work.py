@@ -15,8 +15,11 @@ from loopwright.domain.state import RunState
 from loopwright.store import runs, texts
 
 
-def document(engine: Engine, run_id: str, name: str) -> None:
-    ref = engine.store.read_now(runs.documents, engine.published(run_id).key).get(name)
+def document(engine: Engine, run_id: str, *names: str) -> None:
+    """The first of these that the run has."""
+    documents = engine.store.read_now(runs.documents, engine.published(run_id).key)
+    name = next((name for name in names if name in documents), names[-1])
+    ref = documents.get(name)
     content = engine.store.read_now(texts.get, ref) if ref else ""
     _colour(content or f"There is no {name} yet.", "markdown" if name == "plan" else "diff")
 

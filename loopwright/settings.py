@@ -47,6 +47,7 @@ class Temporal(Section):
     address: str | None = None
     namespace: str = "default"
     task_queue: str = "loopwright"
+    longest_history: int = Field(10_000, ge=50, le=40_000)  # events, before a run continues as new
     binary: Path | None = None
     port: int = Field(7233, ge=0, le=65535)  # 0, or one that is taken, means any free one
 

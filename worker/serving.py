@@ -38,7 +38,7 @@ WORKFLOWS = (Loop, Mission, Research, Brief, Reflection)
 ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
     *(stints.stint, measuring.measure),
-    *(delivering.export, delivering.inspect, delivering.deliver),
+    *(delivering.merge_work, delivering.export, delivering.inspect, delivering.deliver),
     *(publishing.checkpoint, publishing.hand_in, publishing.recall, scheduling.next_run),
     *(collecting.open_edition, collecting.collect, collecting.pile_up, writing.write_brief),
 )

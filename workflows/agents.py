@@ -7,10 +7,11 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
 from loopwright.domain import questions
-from loopwright.domain.agents import Asked, Assignment, GaveUp, Response, Submitted
-from loopwright.domain.briefings import Briefing, Making, Planning
+from loopwright.domain.agents import Advice, Asked, Assignment, Consultation, GaveUp, Response, Submitted
+from loopwright.domain.briefings import Advising, Briefing, Making, Planning
 from loopwright.domain.contracts import STINT, Stint
-from loopwright.domain.models import Role
+from loopwright.domain.gates import Answer
+from loopwright.domain.models import Model, Role
 from loopwright.domain.permissions import Petition, Question, SiteWrite
 from workflows.preparing import confirm_models, set_up
 from workflows.run import Run
@@ -55,9 +56,8 @@ async def work(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitte
             assignment=assignment,
             response=state.responses.get(agent),
         )
-        if not (
-            stint := await run.attempt(STINT, order, f"{agent[0].upper()}{agent[1:]}, {assignment.model}")
-        ):
+        name = Model.parse(assignment.model).label(agent.removeprefix("maker of ").replace(" of ", " "))
+        if not (stint := await run.attempt(STINT, order, name)):
             continue
         state.responses.pop(agent, None)
         if isinstance(stint.end, Submitted | GaveUp):
@@ -86,6 +86,11 @@ async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assig
 
 
 async def _respond(run: Run, agent: str, asked: Asked) -> Response:
+    if isinstance(asked.request, Consultation):
+        wish = asked.request
+        briefing = Advising(snapshot=wish.snapshot, base=run.state.origin.snapshot, question=wish.question)
+        advice = await insist(run, "advisor", "advisor", briefing, Advice)
+        return Response(asked=asked, answer=Answer(gate="", approved=True, note=advice.advice))
     if isinstance(asked.request, Question):
         answer = await run.decide(questions.question(agent, asked.request))
         run.state.clarifications.append(questions.clarification(asked.request, answer))
@@ -93,9 +98,9 @@ async def _respond(run: Run, agent: str, asked: Asked) -> Response:
     if isinstance(asked.request, SiteWrite):
         return Response(asked=asked, answer=await run.ask(questions.site_write(agent, asked.request)))
     answer = await run.ask(questions.permission(agent, asked.request))
-    return Response(
-        asked=asked, answer=answer, trouble=await _grant(run, asked.request) if answer.approved else ""
-    )
+    with run.in_one_history():
+        trouble = await _grant(run, asked.request) if answer.approved else ""
+    return Response(asked=asked, answer=answer, trouble=trouble)
 
 
 async def _grant(run: Run, petition: Petition) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from temporalio import workflow
@@ -15,6 +16,7 @@ from loopwright.domain.job import Job, Kind, parse_job
 from loopwright.domain.state import Budget, Outcome, RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
+from workflows.carrying import within_one_history
 from workflows.preparing import reconfirm
 from workflows.run import Ending, Run
 
@@ -43,7 +45,7 @@ class RunWorkflow:
         run = self._run
         try:
             await self._start(arguments)
-            await self.method(run)
+            await within_one_history(run, self.method(run))
         except Ending as ending:
             await self._finish(ending.outcome, ending.summary)
         except (BadInput, FailureError, asyncio.CancelledError) as error:
@@ -58,21 +60,30 @@ class RunWorkflow:
     async def _start(self, arguments: Sequence[object]) -> None:
         run = self._run
         if list(arguments) == [RESUME]:
-            saved = await run.act(RECALL, Named(id=run.state.id), "Load the saved state")
-            if saved.kind != self.kind:
-                raise BadInput(f"Run `{saved.id}` is a {saved.kind}. Resume it with that workflow type.")
-            meanwhile = {"paused": run.state.paused, "steering": [*saved.steering, *run.state.steering]}
-            afresh = {"outcome": None, "summary": "", "gates": {}} | meanwhile
-            run.state = saved.model_copy(update=afresh)
-            self._started = True
-            await reconfirm(run)
+            await self._recall()
             return
         job = run.state.job = parse_job(self.kind, arguments)
         run.state.budget = Budget(usd=job.limits.usd, minutes=job.limits.minutes)
         self._started = run.schedule is not None  # nobody is watching, so even a refusal goes on record
-        run.state.roster = (await run.quickly(CAST, run.state)).roster
+        cast = await run.quickly(CAST, run.state)
+        run.state.roster, run.state.longest_history = cast.roster, cast.longest_history
         self._started = True
         await run.enter("preflight", f"Started a {self.kind}: {shorten(job.goal, 200)}")
+
+    async def _recall(self) -> None:
+        run = self._run
+        saved = await run.act(RECALL, Named(id=run.state.id), "Load the saved state")
+        if saved.kind != self.kind:
+            raise BadInput(f"Run `{saved.id}` is a {saved.kind}. Resume it with that workflow type.")
+        run.state, self._started = saved, True
+        if not workflow.info().continued_run_id:
+            saved.outcome, saved.summary, saved.paused, saved.gates, saved.asked = None, "", False, {}, {}
+            await reconfirm(run)
+
+    async def _loaded(self) -> RunState:
+        """A signal that comes before the state does is meant for that state."""
+        await workflow.wait_condition(lambda: self._started or self._run.state.outcome is not None)
+        return self._run.state
 
     async def _finish(self, outcome: Outcome, summary: str) -> None:
         state = self._run.state
@@ -80,7 +91,10 @@ class RunWorkflow:
         await workflow.wait_condition(workflow.all_handlers_finished)
         if self._started:  # a refused input must not hide an earlier run of this id
             self._run.log(Status.of(state).headline)
-            await self._run.save()
+            saving = asyncio.create_task(self._run.save())
+            with suppress(asyncio.CancelledError):  # too late: it must not cost the run its outcome
+                await asyncio.shield(saving)
+            await saving
 
     @workflow.signal(description='{"gate": "<id>", "choice"?, "note"?, "by"?, "amount"?}, or just the id')
     async def approve(self, *arguments: Any) -> None:
@@ -91,7 +105,7 @@ class RunWorkflow:
         await self._answer("reject", arguments)
 
     async def _answer(self, signal: str, arguments: Sequence[object]) -> None:
-        state = self._run.state
+        state = await self._loaded()
         try:
             answer = read_answer(signal == "approve", arguments, state.gates, state.answers)
         except BadInput as reason:
@@ -99,10 +113,11 @@ class RunWorkflow:
         else:
             state.answers[answer.gate] = answer
             del state.gates[answer.gate]
+            self._run.log(f"Gate {answer}")
 
     @workflow.signal(description="Text that every agent reads at its next turn")
     async def steer(self, *arguments: Any) -> None:
-        steering = self._run.state.steering
+        steering = (await self._loaded()).steering
         match arguments:
             case [str(text)] if text.strip() and len(text) <= MAX_NOTE and len(steering) < MOST_STEERING:
                 steering.append(text.strip())
@@ -113,12 +128,12 @@ class RunWorkflow:
 
     @workflow.signal(description="Spend nothing until `resume`")
     async def pause(self, *_: Any) -> None:
-        self._run.state.paused = True
+        (await self._loaded()).paused = True
         await self._publish("Paused.")
 
     @workflow.signal(description="Go on after `pause`")
     async def resume(self, *_: Any) -> None:
-        self._run.state.paused = False
+        (await self._loaded()).paused = False
         await self._publish("Resumed.")
 
     @workflow.signal(dynamic=True)
@@ -126,7 +141,7 @@ class RunWorkflow:
         await self._ignore(shorten(name, 40), f"there is no such signal ({suggest(name, SIGNALS)})")
 
     async def _ignore(self, signal: str, reason: str) -> None:
-        state = self._run.state
+        state = await self._loaded()
         entry = f"`{signal}` at {workflow.now():%H:%M:%S.%f} UTC changed nothing: {shorten(reason, 500)}"
         state.ignored = [*state.ignored, entry][-MOST_IGNORED_KEPT:]
         await self._publish(entry)

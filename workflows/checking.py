@@ -9,14 +9,14 @@ from workflows.run import Run
 async def measure(run: Run, progress: Progress, snapshot: Snapshot | None) -> Results:
     """None for `snapshot` measures the task's baseline."""
     state = run.state
-    if not any(criterion.check for criterion in progress.criteria):
+    if not any(criterion.check for criterion in progress.measured):
         return {}
     order = Measure(
         run=state.key,
         environment=state.environment,
         grants=state.grants,
         task=progress.task,
-        criteria=[criterion for criterion in progress.criteria if criterion.check],
+        criteria=[criterion for criterion in progress.measured if criterion.check],
         hidden=state.origin.hidden,
         base=progress.base,
         snapshot=snapshot,

@@ -24,15 +24,15 @@ async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
             break
         answer = await run.decide(questions.deliver(state, whole, inspected, refusal))
         if answer.approved:
-            refusal = await _deliver(
-                run, whole, next(each for each in inspected.routes if each == answer.choice)
-            )
+            with run.in_one_history():
+                refusal = await _deliver(run, whole, "branch" if answer.choice == "branch" else "apply")
         else:
             whole.send_back(answer.note)
             refusal = ""
     run.log(f"{state.delivery.place}: {whole.work.diffstat if whole.work else ''}", "file")
     where = "on the branch" if state.delivery.route == "branch" else "in"
-    outcome: Outcome = "overridden" if questions.overridden(state) else "accepted"
+    outcome: Outcome = "accepted" if whole.is_verified else "unverified"
+    outcome = "overridden" if questions.overridden(state) else outcome
     raise Ending(outcome, f"The work is {where} {state.delivery.place}")
 
 

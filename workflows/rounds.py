@@ -1,12 +1,15 @@
 """The loop: make, check, verify, until the work passes or the stop rules call for a person."""
 
 from loopwright.domain import questions
-from loopwright.domain.briefings import Making, Verifying
+from loopwright.domain.agents import Reassignment, Submitted
+from loopwright.domain.briefings import Making, Reassigning, Verifying
 from loopwright.domain.contracts import EXPORT, Export
+from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import Progress, Result, Review, Work, failed
+from loopwright.domain.routing import promotions
 from loopwright.domain.stop_rules import Escalation, decide
 from loopwright.domain.text import listing, shorten
-from workflows.agents import insist
+from workflows.agents import insist, try_for
 from workflows.checking import measure
 from workflows.run import Run
 
@@ -14,23 +17,32 @@ from workflows.run import Run
 async def loop(run: Run, progress: Progress) -> None:
     """Each stage is skipped if the state already holds its result, so a resumed run just calls this again."""
     name = progress.task.id
+
+    async def enter(phase: str, news: str) -> None:
+        run.state.active = name
+        await run.enter(phase, f"Task {name}, round {progress.latest.number}: {news}")
+
     if progress.baseline is None:
-        await run.enter("baseline", f"Task {name}: measuring the baseline.")
+        await enter("baseline", "measuring the baseline.")
         progress.baseline = await measure(run, progress, None)
+        progress.guards = [guard for guard in progress.guards if progress.baseline[guard.id].passed]
     while not progress.outcome:
         this = progress.latest
         if this.work is None:
-            await run.enter("make", f"Task {name}, round {this.number}: the maker is at work.")
+            await enter("make", "the maker is at work.")
             this.work = await _make(run, progress)
         if this.checks is None:
-            await run.enter(
-                "check",
-                f"The maker claims: {shorten(this.work.summary, 300)}" if this.maker else this.work.summary,
+            await enter(
+                "check", f"{'the maker claims: ' if this.maker else ''}{shorten(this.work.summary, 300)}"
             )
             this.checks = await measure(run, progress, this.work.snapshot)
         if this.review is None and not this.work.impossible and not failed(this.checks):
-            await run.enter("verify", f"Task {name}, round {this.number}: the verifier is at work.")
+            if progress.is_verified:
+                await enter("verify", "the verifier is at work.")
             this.review = await _verify(run, progress)
+        if this.review and this.final is None and not failed(this.results) and _is_final(run, progress):
+            await enter("review", "the commander is making the final review.")
+            this.final = await _review(run, progress, this.review)
         if this.review and not failed(this.results) and progress.unproven():
             await _taste(run, progress, this.work, this.review)
             continue
@@ -39,6 +51,7 @@ async def loop(run: Run, progress: Progress) -> None:
                 progress.outcome = "passed"
                 run.log(f"Task {name} passed in round {this.number}.")
             case "again":
+                await _reassign(run, progress)
                 progress.go_again()
             case Escalation() as why:
                 await _escalate(run, progress, why)
@@ -48,9 +61,11 @@ async def _make(run: Run, progress: Progress) -> Work:
     state, this = run.state, progress.latest
     briefing = Making(
         task=progress.task,
-        criteria=progress.criteria,
+        criteria=progress.measured,
         base=progress.base,
         snapshot=progress.head,
+        is_verified=progress.is_verified,
+        is_advised=state.route == "advisor",
         baseline=progress.baseline or {},
         previous=progress.rounds[-2] if this.number > 1 else None,
         note=this.note,
@@ -62,31 +77,68 @@ async def _make(run: Run, progress: Progress) -> Work:
     return work
 
 
-async def _verify(run: Run, progress: Progress) -> Review:
-    state = run.state
-    briefing = Verifying(
+def _briefing(run: Run, progress: Progress) -> Verifying:
+    return Verifying(
         task=progress.task,
         criteria=progress.criteria,
         base=progress.base,
         snapshot=progress.head,
         baseline=progress.baseline or {},
         checks=progress.latest.checks or {},
-        notes=[*state.clarifications, *(each.note for each in progress.rounds if each.note)],
+        notes=[*run.state.clarifications, *(each.note for each in progress.rounds if each.note)],
     )
-    review = await insist(run, f"verifier of {progress.task.id}", "verifier", briefing, Review)
-    progress.latest.verifier = state.roster["verifier"]
-    for criterion, result in failed(review.verdicts).items():
-        run.log(f"The verifier fails {criterion}: {shorten(result.summary, 300)}", "failure")
-    if passed := [criterion for criterion, result in review.verdicts.items() if result.passed]:
-        run.log(f"The verifier passes {listing(passed)}.")
+
+
+async def _verify(run: Run, progress: Progress) -> Review:
+    if not progress.is_verified:
+        return Review(verdicts={})
+    review = await insist(
+        run, f"verifier of {progress.task.id}", "verifier", _briefing(run, progress), Review
+    )
+    progress.latest.verifier = run.state.roster["verifier"]
+    _log(run, "verifier", review)
     return review
+
+
+def _is_final(run: Run, progress: Progress) -> bool:
+    return run.state.route == "full" and progress.task.id == WHOLE
+
+
+async def _review(run: Run, progress: Progress, verified: Review) -> Review:
+    briefing = _briefing(run, progress).model_copy(update={"kind": "reviewer", "verified": verified.verdicts})
+    final = await insist(run, "final reviewer", "commander", briefing, Review)
+    for criterion in final.matters_of_taste:
+        verified.verdicts.pop(criterion, None)
+    _log(run, "commander", final)
+    return final
+
+
+def _log(run: Run, judge: str, review: Review) -> None:
+    for criterion, result in failed(review.verdicts).items():
+        run.log(f"The {judge} fails {criterion}: {shorten(result.summary, 300)}", "failure")
+    if passed := [criterion for criterion, result in review.verdicts.items() if result.passed]:
+        run.log(f"The {judge} passes {listing(passed)}.")
+
+
+async def _reassign(run: Run, progress: Progress) -> None:
+    """Only after a round that a maker really failed, so never as a stand-in for a missing model."""
+    if run.state.route != "full" or not (above := promotions(run.state, progress.role)):
+        return
+    briefing = Reassigning(
+        task=progress.task, failures=failed(progress.latest.results), makers=[progress.role, *above]
+    )
+    end = await try_for(run, f"reassigner of {progress.task.id}", "commander", briefing)
+    if isinstance(end, Submitted) and (move := Reassignment(**end.result)).maker != progress.role:
+        progress.reassignments.append(f"from {progress.role} to {move.maker}: {shorten(move.reason, 500)}")
+        progress.role = move.maker
+        run.log(f"Task {progress.task.id} moves {progress.reassignments[-1]}")
 
 
 async def _taste(run: Run, progress: Progress, work: Work, review: Review) -> None:
     criteria = progress.unproven()
     order = Export(run=run.state.key, base=progress.base, snapshot=work.snapshot, paths=work.samples)
     samples = await run.act(EXPORT, order, "Lay out the samples")
-    run.state.phase = "taste"
+    run.state.phase, run.state.active = "taste", progress.task.id
     answer = await run.decide(questions.taste(criteria, samples, work.snapshot))
     verdict = Result(
         passed=answer.approved, judge="person", summary=answer.note or "Passed at the taste gate"
@@ -98,7 +150,7 @@ async def _taste(run: Run, progress: Progress, work: Work, review: Review) -> No
 
 async def _escalate(run: Run, progress: Progress, why: Escalation) -> None:
     state = run.state
-    state.phase = "escalation"
+    state.phase, state.active = "escalation", progress.task.id
     answer = await run.decide(questions.escalation(state, progress, why))
     match answer.choice:
         case "override":

@@ -1,8 +1,10 @@
 """One run's state, and the three things that every step does with it: act, ask and save."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from itertools import count
 from typing import Any
 
 from temporalio import workflow
@@ -34,6 +36,7 @@ from workflows.attributes import SCHEDULED_BY, search_attributes
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=5)
 LAPSES_BEFORE_THE_NEXT_RUN = timedelta(minutes=1)
+LARGEST_HISTORY = 20_000_000  # bytes
 # Activities end their own retries, so this cap meets only a worker that crashes every time.
 RETRIES = RetryPolicy(
     timedelta(milliseconds=500), maximum_interval=timedelta(seconds=5), maximum_attempts=200
@@ -57,16 +60,21 @@ class Run:
     def __init__(self, state: RunState) -> None:
         self.state = state
         self._news: list[Event] = []
+        self._logged = count()
         self._texts: list[str] = []
         self.schedule = workflow.info().typed_search_attributes.get(SCHEDULED_BY)
         self._saving = asyncio.Lock()
         self._interrupting = asyncio.Lock()
         self._reprieves = self._saves_begun = self._saves_done = 0
         self._documents_due = False
+        self._in_flight = self._pinned = 0
+        self.asking: set[object] = set()  # the coroutines that wait for a person
         self._stop: Ending | None = None
 
     def log(self, text: str, kind: EventKind = "step") -> None:
-        self._news.append(Event(id=workflow.uuid4().hex, at=workflow.now(), kind=kind, text=text))
+        # Not a uuid: a signal that is logged must not shift the random ids of a task that is retried.
+        name = f"{workflow.info().run_id}/{next(self._logged)}/{digest(text)[:8]}"
+        self._news.append(Event(id=name, at=workflow.now(), kind=kind, text=text))
 
     def keep(self, text: str) -> Ref:
         """It is in the store after the next save, and never in history."""
@@ -104,7 +112,31 @@ class Run:
     async def until_free(self) -> None:
         if self.state.held and self._news:
             await self.save()
-        await workflow.wait_condition(lambda: not self.state.held)
+        await workflow.wait_condition(lambda: not (self.state.held or self._is_winding_down))
+
+    @contextmanager
+    def in_one_history(self) -> Iterator[None]:
+        """For an answer that has been read but whose effect is not yet in the state."""
+        self._pinned += 1
+        try:
+            yield
+        finally:
+            self._pinned -= 1
+
+    @property
+    def _is_winding_down(self) -> bool:
+        info = workflow.info()
+        is_long = info.get_current_history_length() > self.state.longest_history
+        return (is_long or info.get_current_history_size() > LARGEST_HISTORY) and not self._pinned
+
+    @property
+    def is_at_rest(self) -> bool:
+        """The history is long, and all that has happened is in the state."""
+        return self._is_winding_down and not (self._in_flight or self._saving.locked())
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._news)
 
     async def quickly(self, contract: Contract[In, Out], message: In) -> Out:
         result: Out = await workflow.execute_local_activity(
@@ -126,7 +158,7 @@ class Run:
         await self.until_free()
         reprieves = self._reprieves
         try:
-            return await _execute(contract, message, summary)
+            return await self._execute(contract, message, summary)
         except ActivityError as error:
             cause = error.cause
             if not isinstance(cause, ApplicationError) or cause.type not in (BLOCKED, OUT_OF_BUDGET):
@@ -142,29 +174,51 @@ class Run:
                 self._reprieves += 1
         return None
 
+    async def _execute(self, contract: Contract[In, Out], message: In, summary: str) -> Out:
+        self._in_flight += 1
+        try:
+            result: Out = await workflow.execute_activity(
+                contract.name,
+                message,
+                result_type=contract.returns,
+                summary=shorten(summary, 90),
+                start_to_close_timeout=timedelta(days=1),
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=RETRIES,
+            )
+        finally:
+            self._in_flight -= 1
+        return result
+
     async def ask(self, question: Gate) -> Answer:
         state, deadline = self.state, await self._deadline()
+        gate = state.asked.get(question.gist) or await self._open(question)
+        patience = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
+        self.asking.add(asyncio.current_task())
+        with suppress(TimeoutError):
+            await workflow.wait_condition(lambda: gate in state.answers, timeout=patience)
+        self.asking.discard(asyncio.current_task())
+        del state.asked[question.gist]
+        if state.gates.pop(gate, None):
+            self._stop = Lapsed("stopped", f"Gate {gate} lapsed, so that the schedule can go on.")
+            self.log(self._stop.summary, "person")
+            raise self._stop
+        return state.answers[gate]
+
+    async def _open(self, question: Gate) -> str:
+        state = self.state
         gate = question.opened(workflow.uuid4())
         while gate.id in state.answers or gate.id in state.gates:
             gate = question.opened(workflow.uuid4())
-        state.gates[gate.id] = gate
+        state.gates[gate.id], state.asked[question.gist] = gate, gate.id
         self.log(f"Gate {gate.id}: {gate.question}", "person")
         await self.save()
-        try:
-            patience = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
-            await workflow.wait_condition(lambda: gate.id in state.answers, timeout=patience)
-        except TimeoutError:
-            if state.gates.pop(gate.id, None):
-                self._stop = Lapsed("stopped", f"Gate {gate.id} lapsed, so that the schedule can go on.")
-                self.log(self._stop.summary, "person")
-                raise self._stop from None
-        self.log(f"Gate {state.answers[gate.id]}")
-        return state.answers[gate.id]
+        return gate.id
 
     async def _deadline(self) -> datetime | None:
         if not self.schedule:
             return None
-        following = await _execute(NEXT_RUN, Named(id=self.schedule), "Find the next scheduled run")
+        following = await self._execute(NEXT_RUN, Named(id=self.schedule), "Find the next scheduled run")
         return following.at and following.at - LAPSES_BEFORE_THE_NEXT_RUN
 
     async def decide(self, question: Gate) -> Answer:
@@ -195,7 +249,8 @@ class Run:
         await self.save()
 
     async def ask_to_go_on(self, question: Gate) -> Answer:
-        answer = await self.ask(question)
+        with self.in_one_history():  # the step that met this gate would not ask again while the run is held
+            answer = await self.ask(question)
         self.pass_on(answer)
         if not answer.approved:
             self._stop = Ending(
@@ -208,19 +263,6 @@ class Run:
         """A note that sends nothing back is still meant to be read."""
         if answer.note:
             self.state.steering.append(answer.note)
-
-
-async def _execute(contract: Contract[In, Out], message: In, summary: str) -> Out:
-    result: Out = await workflow.execute_activity(
-        contract.name,
-        message,
-        result_type=contract.returns,
-        summary=shorten(summary, 90),
-        start_to_close_timeout=timedelta(days=1),
-        heartbeat_timeout=HEARTBEAT_TIMEOUT,
-        retry_policy=RETRIES,
-    )
-    return result
 
 
 async def together(steps: Iterable[Coroutine[Any, Any, None]], most: int | None = None) -> None:

@@ -14,6 +14,7 @@ from activities.tools.lessons import read_record
 from activities.tools.tool import Bench
 from activities.tools.web import WebSearch
 from loopwright.domain.briefings import (
+    Advising,
     Auditing,
     Briefing,
     Editing,
@@ -108,6 +109,9 @@ async def _from_the_store(bench: Bench) -> dict[str, Any]:
         case Highlighting():
             stories = await load_stories(site, briefing.edition.pile.stories)
             return {"stories": stories.stories, "labels": await load_labels(site, briefing.edition)}
+        case Advising():
+            changes = await asyncio.to_thread(site.snapshots.diff, briefing.base, briefing.snapshot)
+            return {"changes": abridge(changes, 60_000)}
         case Making():
             return {
                 "outputs": await outputs(

@@ -6,10 +6,12 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from activities.site import Site
+from activities.tools.advice import ADVISED, Consult, SubmitAdvice
 from activities.tools.asking import AskHuman, AskPermission
 from activities.tools.briefs import ReadArticle, SubmitLabels, SubmitReview
 from activities.tools.browsing import Browser
 from activities.tools.changes import ReadDiff, RestoreFile
+from activities.tools.commanding import SubmitFinalReview, SubmitReassignment
 from activities.tools.commands import Run
 from activities.tools.editing import Recheck, SubmitOutline, SubmitSynthesis
 from activities.tools.files import EditFile, Grep, ListFiles, ReadFile, WriteFile
@@ -43,7 +45,7 @@ class Role:
 
     async def salvage(self, bench: Bench, reason: str) -> Submitted | GaveUp:
         """What a maker has written is kept, and goes to a person with the reason."""
-        if SubmitWork not in self.tools:
+        if not isinstance(bench.briefing, Making):
             return GaveUp(reason=reason)
         return await SubmitWork(summary=f"The engine stopped it: {reason}", status="impossible").use(bench)
 
@@ -58,6 +60,9 @@ ROLES = {
     "sorter": Role((SubmitLabels,), 24_000, is_expendable=True),
     "highlighter": Role((ReadArticle, SubmitReview), 16_000, is_expendable=True),
     "reflector": Role((SubmitLessons,), 8_000, is_expendable=True),
+    "advisor": Role((*READING, SubmitAdvice), 12_000),
+    "reassigner": Role((SubmitReassignment,), 4_000, is_expendable=True),
+    "reviewer": Role((*READING, ReadDiff, Run, SubmitFinalReview), 16_000),
     "maker": Role((*READING, *MAKING, AskHuman, AskPermission, SubmitWork), 32_000),
     "verifier": Role((*READING, ReadDiff, Run, SubmitVerdicts), 16_000),
 }
@@ -67,6 +72,8 @@ def role_for(site: Site, briefing: Briefing, model: Model) -> Role:
     role = ROLES[briefing.kind]
     if isinstance(briefing, Making | Verifying) and briefing.task.browser:
         role = replace(role, tools=(*role.tools, Browser))
+    if isinstance(briefing, Making) and briefing.is_advised:
+        role = replace(role, tools=(Consult, *(ADVISED.get(tool, tool) for tool in role.tools)))
     if not (isinstance(briefing, Researching) and briefing.topic.web):
         return role
     if site.catalog.can_search(model):

@@ -56,8 +56,11 @@ def resolve_roster(settings: Settings, choices: ModelChoices, roles: Iterable[Ro
 
 def roster_for(settings: Settings, kind: Kind, job: Job) -> Roster:
     roster = resolve_roster(settings, job.models, NEEDED_ROLES[kind])
-    with suppress(BadInput):  # a loop can do without, but then has no `stronger` maker to offer
-        roster |= resolve_roster(settings, job.models, ["commander"])
+    for optional in ("commander", "advisor"):  # without them, `stronger` and that route are not offered
+        with suppress(BadInput):
+            roster |= resolve_roster(settings, job.models, [optional])
+    if "craft" in roster:
+        roster["craft_xhigh"] = str(Model.parse(roster["craft"])._replace(effort="xhigh"))
     return roster
 
 

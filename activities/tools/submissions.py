@@ -15,10 +15,11 @@ from loopwright.domain.job import InnerPath, Line
 from loopwright.domain.plan import Plan, Sharpened
 from loopwright.domain.protection import trespasses
 from loopwright.domain.rounds import Snapshot, Work
-from loopwright.domain.text import listing
+from loopwright.domain.text import abridge, listing
 
 SUBMIT = "submit"
 MAX_PLAN_BYTES = 150_000
+REPORT = "TASK-REPORT.md"
 MAX_DIFF = 2_000_000
 PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc", ".tex", ".html")
 _NO_CITATION = re.compile(r"://(localhost|www\.w3\.org|(\w+\.)?example\.(com|org))([:/]|$)")
@@ -62,9 +63,10 @@ class SubmitWork(Tool, frozen=True):
     """End your round. The workspace is then checked and verified as it stands."""
 
     name = SUBMIT
-    summary: Line = Field(
-        description="For the person: what you changed, what you ran and saw, and any risk or open question."
-    )
+    summary: Line = Field(description="What you did. In a read-only task: your whole report, with evidence.")
+    verification: str = Field("", max_length=4_000, description="What you ran, and what you saw.")
+    risks: list[Line] = Field(default_factory=list, max_length=10)
+    open_questions: list[Line] = Field(default_factory=list, max_length=10)
     status: Literal["done", "impossible"] = Field(
         "done", description="impossible: it cannot be done honestly, or the criteria contradict each other."
     )
@@ -84,7 +86,15 @@ class SubmitWork(Tool, frozen=True):
     def _take(self, bench: Bench) -> Work:
         making = bench.briefed(Making)
         snapshots, snapshot = bench.site.snapshots, bench.workspace.snapshot()
-        if self.status == "done":
+        remarks = {
+            "Verification": self.verification,
+            "Risks": " ".join(self.risks),
+            "Open": " ".join(self.open_questions),
+        }
+        report = "\n".join([self.summary, *(f"{label}: {text}" for label, text in remarks.items() if text)])
+        if making.task.read_only:  # the report is the work, and is verified as a file; all else is dropped
+            snapshot = snapshots.with_files(making.base, {REPORT: f"{report}\n".encode()})
+        elif self.status == "done":
             goal = f"{bench.site.job.goal} {making.task.background} {making.note}"
             granted = [*bench.grants.files, *bench.grants.tests]
             if found := trespasses(snapshots.changes(making.base, snapshot), making.task, goal, granted):
@@ -100,7 +110,7 @@ class SubmitWork(Tool, frozen=True):
         return Work(
             snapshot=snapshot,
             diffstat=snapshots.diffstat(making.base, snapshot),
-            summary=self.summary,
+            summary=abridge(report, 12_000),
             impossible=self.status == "impossible",
             samples=self.samples,
         )

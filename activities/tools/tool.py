@@ -13,7 +13,7 @@ from activities.models.types import Image, ToolCall, ToolResult, ToolSpec
 from activities.site import Site
 from activities.workspace.shell import Shell
 from activities.workspace.workspaces import Workspace
-from loopwright.domain.agents import Response, Submitted
+from loopwright.domain.agents import Consultation, Response, Submitted
 from loopwright.domain.briefings import Briefing
 from loopwright.domain.permissions import Ask, Grants
 
@@ -27,7 +27,7 @@ class Sight(NamedTuple):
 
 Kind = TypeVar("Kind")
 Observation = tuple[ToolCall, ToolResult]
-ToolOutcome = str | Sight | Submitted | Ask
+ToolOutcome = str | Sight | Submitted | Ask | Consultation
 
 
 class ToolError(Exception):

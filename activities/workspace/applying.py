@@ -8,6 +8,7 @@ from pathlib import Path
 
 from activities.workspace.delivery import Refused
 from activities.workspace.git import GitError
+from activities.workspace.merging import merge_file
 from activities.workspace.sandbox.paths import remove
 from activities.workspace.snapshots import Snapshots
 from loopwright.domain.rounds import Snapshot
@@ -29,7 +30,10 @@ def apply(snapshots: Snapshots, base: Snapshot, work: Snapshot, folder: Path, ba
         written = snapshots.export(work, staging, pending)
         conflicts = [path for path in written if _is_obstructed(folder, path, deleted)]
         for path in (path for path in pending if now.get(path) != before.get(path)):
-            if not _merge(snapshots, [each.get(path) for each in (now, before, after)], staging / path):
+            merged = merge_file(snapshots, [each.get(path) for each in (now, before, after)])
+            if merged and merged.is_clean:
+                (staging / path).write_bytes(merged.content)
+            else:
                 conflicts.append(path)
         if conflicts:
             raise Refused(f"{folder} has changed in ways that conflict with the work: {listing(conflicts)}")
@@ -57,20 +61,6 @@ def _is_obstructed(folder: Path, path: str, deleted: set[str]) -> bool:
         return False
     inside = (each for each in (folder / path).rglob("*") if each.is_symlink() or not each.is_dir())
     return any(str(each.relative_to(folder)) not in deleted for each in inside)
-
-
-def _merge(snapshots: Snapshots, entries: list[str | None], staged: Path) -> bool:
-    """Three-way, since a patch could slide to a place that merely looks alike. False on a conflict."""
-    if not all(entry and entry.startswith("100") for entry in entries):
-        return False
-    with snapshots.scratch() as git:
-        for name, entry in zip(("now", "before", "after"), filter(None, entries), strict=True):
-            (git.folder / name).write_bytes(git.run("cat-file", "blob", entry.split()[-1]))
-        try:
-            staged.write_bytes(git.run("merge-file", "--stdout", "now", "before", "after"))
-        except GitError:
-            return False
-    return True
 
 
 def _back_up(folder: Path, paths: Iterable[str], backup: Path) -> None:

@@ -105,13 +105,25 @@ class Snapshots:
         entries = {path: listings[source].get(path) for path, source in sources.items()}
         removals = [f"0 {'0' * 40}\t{path}" for path, entry in entries.items() if not entry]
         additions = [f"{entry}\t{path}" for path, entry in entries.items() if entry]
-        with self.scratch() as git:
-            git.run("read-tree", snapshot)
-            git.feed(removals + additions, "update-index", "-z", "--index-info")
-            return git.text("write-tree")
+        return self._with_entries(snapshot, removals + additions)
 
     def overlay(self, snapshot: Snapshot, extra: Snapshot) -> Snapshot:
         return self.mix(snapshot, dict.fromkeys(self.files(extra), extra))
+
+    def with_files(self, snapshot: Snapshot, contents: Mapping[str, bytes]) -> Snapshot:
+        """A file that is there already keeps its mode."""
+        present = self.files(snapshot)
+        blobs = {
+            path: self.git.text("hash-object", "-w", "--stdin", stdin=each) for path, each in contents.items()
+        }
+        entries = [f"{present.get(path, '100644')[:6]} {blob}\t{path}" for path, blob in blobs.items()]
+        return self._with_entries(snapshot, entries)
+
+    def _with_entries(self, snapshot: Snapshot, entries: Iterable[str]) -> Snapshot:
+        with self.scratch() as git:
+            git.run("read-tree", snapshot)
+            git.feed(entries, "update-index", "-z", "--index-info")
+            return git.text("write-tree")
 
     def export(self, snapshot: Snapshot, folder: Path, paths: Iterable[str] | None = None) -> list[str]:
         """Write these paths, or all, into `folder`. Returns those that the snapshot has."""

@@ -112,8 +112,9 @@ def _verifier(seen: Seen) -> Say:
         "Accents outside the tests are folded too." if works else f"Only the tested letters work: {trial}"
     )
     verdicts = [{"criterion": "goal", "passed": works, "reason": reason, "evidence": trial}]
-    if "`tests` passed" in seen.messages[0]:
+    if "- `tests`:" in seen.messages[0]:
         verdicts.append(
             {"criterion": "tests", "passed": True, "reason": "Both pass.", "evidence": "Ran 2 tests"}
         )
-    return call("submit", verdicts=verdicts)
+    is_final = "read_first" in seen.tools["submit"]["properties"]
+    return call("submit", verdicts=verdicts, **{"read_first": ["slug.py"]} if is_final else {})

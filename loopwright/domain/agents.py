@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from loopwright.domain.gates import Answer
-from loopwright.domain.models import ModelName
+from loopwright.domain.job import Line, Strict
+from loopwright.domain.models import ModelName, Role
 from loopwright.domain.permissions import Ask
+from loopwright.domain.rounds import Snapshot
 from loopwright.domain.text import Ref
 
 
@@ -18,6 +20,20 @@ class Assignment(BaseModel, frozen=True):
     conversation: str
     model: ModelName
     briefing: Ref
+
+
+class Consultation(BaseModel, frozen=True):
+    question: str
+    snapshot: Snapshot
+
+
+class Advice(Strict):
+    advice: Line
+
+
+class Reassignment(Strict):
+    maker: Role
+    reason: Line
 
 
 class Yielded(BaseModel, frozen=True):
@@ -37,7 +53,7 @@ class GaveUp(BaseModel, frozen=True):
 class Asked(BaseModel, frozen=True):
     kind: Literal["asked"] = "asked"
     position: int  # of the waiting tool call in the journal
-    request: Ask
+    request: Ask | Consultation
 
 
 class Response(BaseModel, frozen=True):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from loopwright.domain.edition import Edition
 from loopwright.domain.inquiry import Inquiry, Topic
 from loopwright.domain.job import JobCriterion
+from loopwright.domain.models import Role
 from loopwright.domain.plan import Plan, Sharpened, Task
 from loopwright.domain.rounds import EMPTY, Results, Round, Snapshot
 from loopwright.domain.text import Ref
@@ -69,6 +70,19 @@ class Reflecting(Briefed, frozen=True):
     about: str
 
 
+class Advising(Briefed, frozen=True):
+    kind: Literal["advisor"] = "advisor"
+    base: Snapshot
+    question: str
+
+
+class Reassigning(Briefed, frozen=True):
+    kind: Literal["reassigner"] = "reassigner"
+    task: Task
+    failures: Results
+    makers: list[Role]  # the present one first
+
+
 class Making(Briefed, frozen=True):
     kind: Literal["maker"] = "maker"
     task: Task
@@ -78,13 +92,16 @@ class Making(Briefed, frozen=True):
     previous: Round | None
     note: str
     rounds_left: int
+    is_verified: bool
+    is_advised: bool
     dossiers: list[Ref] | None  # None if the mission did no research on the web
 
 
 class Verifying(Briefed, frozen=True):
     """Holds nothing that the maker said."""
 
-    kind: Literal["verifier"] = "verifier"
+    kind: Literal["verifier", "reviewer"] = "verifier"
+    verified: Results = Field(default_factory=dict)  # for the commander's final review
     task: Task
     criteria: list[JobCriterion]
     base: Snapshot
@@ -103,6 +120,8 @@ Briefing = Annotated[
     | Sorting
     | Highlighting
     | Reflecting
+    | Advising
+    | Reassigning
     | Making
     | Verifying,
     Field(discriminator="kind"),

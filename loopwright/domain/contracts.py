@@ -51,6 +51,7 @@ class ForRun(Message, frozen=True):
 
 class Cast(Message, frozen=True):
     roster: Roster
+    longest_history: int
 
 
 EventKind = Literal["step", "source", "failure", "retry", "file", "person"]
@@ -161,6 +162,17 @@ class Delivered(Message, frozen=True):
     refusal: str = ""
 
 
+class Merge(ForRun, frozen=True):
+    base: Snapshot
+    ours: Snapshot
+    theirs: Snapshot
+
+
+class Merged(Message, frozen=True):
+    snapshot: Snapshot
+    conflicts: list[str]
+
+
 class NextRun(Message, frozen=True):
     at: datetime | None
 
@@ -189,6 +201,7 @@ CAPTURE = Contract("read_folder", ForRun, Baseline)
 PREPARE = Contract("set_up", Prepare, Prepared)
 STINT = Contract("stint", Stint, Stinted)
 MEASURE = Contract("run_checks", Measure, Measured)
+MERGE = Contract("merge", Merge, Merged)
 INSPECT = Contract("inspect", Inspect, Inspected)
 EXPORT = Contract("export_samples", Export, Exported)
 DELIVER = Contract("deliver", Deliver, Delivered)

@@ -11,7 +11,16 @@ from loopwright.domain.models import Model
 from loopwright.domain.text import Ref, digest, shorten
 
 GateKind = Literal[
-    "research", "execute", "question", "escalation", "taste", "permission", "budget", "blocked", "deliver"
+    "suitability",
+    "research",
+    "execute",
+    "question",
+    "escalation",
+    "taste",
+    "permission",
+    "budget",
+    "blocked",
+    "deliver",
 ]
 
 MAX_NOTE = 8_000
@@ -44,6 +53,11 @@ class Gate(BaseModel, frozen=True):
     def can_send_back(self) -> bool:
         """Elsewhere a rejection stops the run, with or without a note."""
         return self.kind not in ("budget", "blocked")
+
+    @property
+    def gist(self) -> str:
+        """By which a workflow that continued as new knows a gate that is already open."""
+        return digest(self.kind, self.question, self.subject)[:16]
 
     def opened(self, nonce: object) -> "Gate":
         """The id binds an answer to what was shown, and to this one showing of it."""

@@ -125,6 +125,7 @@ class Limits(Strict):
     rounds: int = Field(3, ge=1, le=20, strict=True)
     stall: int = Field(2, ge=1, le=20, strict=True)
     researchers: int = Field(20, ge=1, le=100, strict=True, description="At work at once.")
+    makers: int = Field(8, ge=1, le=50, strict=True, description="Tasks at work at once.")
     usd: Amount = 10
     minutes: Amount = 60
 
@@ -184,7 +185,10 @@ class Job(Strict):
 class MissionJob(Job):
     unused = ("browser", "records")  # its plan sets them, task by task
     limits: MissionLimits = MissionLimits()
-    unattended: bool = Field(False, description="Take the first choice at the research and execute gates.")
+    unattended: bool = Field(False, description="Take the recommended choice at the gates before the work.")
+    documents: InnerPath | None = Field(
+        None, description="A folder in which to deliver PLAN.md and RESEARCH.md."
+    )
 
 
 class ResearchJob(Job):

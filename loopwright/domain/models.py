@@ -1,5 +1,6 @@
 """How a model is named, and the roles that models fill."""
 
+import re
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import AfterValidator, BaseModel
@@ -8,9 +9,10 @@ from loopwright.domain.errors import suggest
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Tier = Literal["deep", "craft", "routine"]
-Role = Literal["commander", "researcher", "verifier", "advisor", "deep", "craft", "routine"]
+Role = Literal["commander", "researcher", "verifier", "advisor", "deep", "craft", "craft_xhigh", "routine"]
 
 TIERS: tuple[Tier, ...] = get_args(Tier)
+MAKERS: tuple[Role, ...] = (*TIERS, "craft_xhigh")
 
 
 class Model(NamedTuple):
@@ -35,6 +37,12 @@ class Model(NamedTuple):
     @property
     def without_effort(self) -> str:
         return f"{self.provider}:{self.name}"
+
+    def label(self, work: str) -> str:
+        """An agent's name in Temporal, such as `security_review_sol_xhigh`."""
+        words = re.findall(r"[^\W_]+", self.name.rpartition("/")[2].lower())
+        family = [word for word in words if word not in ("gpt", "claude") and not word.isdigit()] or words
+        return "_".join([*re.findall(r"[^\W_]+", work), *family, *filter(None, [self.effort])])
 
     def __str__(self) -> str:
         return f"{self.without_effort}@{self.effort}" if self.effort else self.without_effort

@@ -7,10 +7,16 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from loopwright.domain.job import Criterion, Line, Name, Strict, require_distinct, require_distinct_criteria
-from loopwright.domain.models import Tier
+from loopwright.domain.models import Role, Tier
 
 # The task that answers for the person's goal as a whole. A loop job has no other.
 WHOLE = "whole"
+
+
+class Writing(Strict):
+    reader: Line
+    tone: Line
+    facts_to_keep: list[Line] = Field(default_factory=list)
 
 
 class Task(Strict):
@@ -20,6 +26,10 @@ class Task(Strict):
     goal: Line = Field(description="The one thing to achieve, complete enough for someone new to the job.")
     background: str = Field("", description="Facts the maker needs: files, causes, decisions already made.")
     tier: Tier = Field("deep", description="Which maker does it.")
+    why_this_tier: str = Field("", description="By the nature of the task.")
+    why_xhigh: str = Field("", description="Only if a craft task needs extra-high effort: the reason.")
+    read_only: bool = Field(False, description="It changes nothing, and hands a report to its dependants.")
+    reads: list[Line] = Field(default_factory=list, description="Files that it should start from.")
     depends_on: list[Name] = Field(default_factory=list, description="Ids of tasks that must pass first.")
     writes: list[Line] = Field(
         default_factory=list, description="Gitignore-style patterns it may change, tests too. Empty: any."
@@ -36,10 +46,29 @@ class Task(Strict):
         default_factory=list, description="The records on outside sites, and their fields, that may change."
     )
     criteria: list[Criterion] = Field(default_factory=list, max_length=20)
+    how_to_verify: str = Field("", description="What the verifier should try, beyond the checks.")
+    permissions: list[Line] = Field(
+        default_factory=list, description="What you expect it to ask a person for."
+    )
+    on_failure: str = Field("", description="What the maker should do if its approach fails.")
+    writing: Writing | None = Field(None, description="For a task whose product is text.")
+
+    @property
+    def role(self) -> Role:
+        return "craft_xhigh" if self.tier == "craft" and self.why_xhigh else self.tier
+
+
+class Suitability(Strict):
+    large_enough: bool = Field(True, description="False if one maker could do it at once, with little risk.")
+    checkable: bool = Field(True, description="False if neither commands nor reading could show it done.")
+    reason: str = Field("", description="If either is false: why.")
 
 
 class Plan(Strict):
-    summary: Line = Field(description="The approach and the expected result, for the person who approves.")
+    suitability: Suitability = Field(Suitability(), description="Plan v0: whether a full loop is worth it.")
+    problem: str = Field("", description="The question that the work must settle, in your words.")
+    expected_result: str = Field("", description="What will exist at the end.")
+    summary: Line = Field(description="The approach, for the person who approves.")
     facts: list[Line] = Field(default_factory=list, description="What you observed, each with its file.")
     tasks: list[Task] = Field(min_length=1, max_length=50)
     questions: list[Line] = Field(
@@ -60,6 +89,8 @@ class Plan(Strict):
         require_distinct_criteria(self.criteria)
         if unknown := sorted({name for task in self.tasks for name in task.depends_on} - set(ids)):
             raise ValueError(f"`depends_on` names `{unknown[0]}`, which is not a task")
+        if all(task.read_only for task in self.tasks):
+            raise ValueError("a task must write the result down, so they cannot all be `read_only`")
         in_order(self.tasks)
         return self
 
@@ -90,7 +121,7 @@ def in_order(tasks: Sequence[Task]) -> list[Task]:
 
 def whole_task(parts: Sequence[Task] = ()) -> Task:
     """The person's goal as one task, allowed whatever its parts were allowed."""
-    all_scoped = all(part.writes for part in parts)
+    all_scoped = all(part.writes or part.read_only for part in parts)
     return Task(
         id=WHOLE,
         goal="Achieve the person's goal in full.",

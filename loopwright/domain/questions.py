@@ -4,75 +4,20 @@ from collections.abc import Iterator
 
 from loopwright.domain.contracts import Exported, Inspected, Resource
 from loopwright.domain.gates import Answer, Comparison, Gate
-from loopwright.domain.job import JobCriterion
-from loopwright.domain.models import TIERS, Model, ModelName, Role
+from loopwright.domain.job import JobCriterion, MissionJob
+from loopwright.domain.models import Model, ModelName, Role
 from loopwright.domain.permissions import Petition, Question, SiteWrite
-from loopwright.domain.plan import Plan, in_order
 from loopwright.domain.rounds import Progress, failed
 from loopwright.domain.state import RunState
 from loopwright.domain.stop_rules import Escalation
-from loopwright.domain.text import counted, digest, listing, shorten
+from loopwright.domain.text import counted, listing, shorten
 
-TIERED = "tiered"
 NOTE = "note"
-
-
-def _priced(run: RunState, offers: list[tuple[Role, str]]) -> dict[str, str]:
-    meanings: dict[str, str] = {}
-    for role, trade_off in offers:
-        model = run.roster[role]
-        rates = run.confirmed.get(model)
-        price = f": ${rates.input:g} in, ${rates.output:g} out per million tokens" if rates else ""
-        meanings.setdefault(model, trade_off + price)
-    return meanings
-
-
-def research(run: RunState, plan: Plan) -> Gate:
-    offers: list[tuple[Role, str]] = [
-        ("researcher", "This job's researcher"),
-        ("commander", "The strongest, for questions that take judgement"),
-        ("routine", "The cheapest, for plain look-ups"),
-    ]
-    asked = [f"In the repository: {each}" for each in plan.questions]
-    asked += [f"On the web: {each}" for each in plan.web_questions]
-    return Gate.offering(
-        _priced(run, offers),
-        kind="research",
-        question=f"Plan v0 has {counted(len(asked), 'open question')}. Research with which model?",
-        facts=[plan.summary, *asked],
-        subject=digest(plan.model_dump_json()),
-    )
-
-
-def execute(run: RunState, plan: Plan) -> Gate:
-    meanings = _priced(
-        run, [("deep", "Every task on the strong maker"), ("routine", "Every task on the cheap one")]
-    )
-    if len({run.roster[tier] for tier in TIERS}) > 1:
-        tiers = "; ".join(f"{tier}: {run.roster[tier]}" for tier in TIERS)
-        meanings = {TIERED: f"Each task on the tier that the plan names ({tiers})"} | meanings
-    return Gate.offering(
-        meanings,
-        kind="execute",
-        question=f"Plan v1 has {counted(len(plan.tasks), 'task')}. Carry it out with which makers?",
-        facts=[plan.summary, *_tasks(plan), *(f"Risk: {risk}" for risk in plan.risks)],
-        subject=digest(plan.model_dump_json()),
-    )
-
-
-def _tasks(plan: Plan) -> Iterator[str]:
-    for task in in_order(plan.tasks):
-        yield f"Task {task.id} ({task.tier}): {shorten(task.goal, 300)}"
-        yield from (f"Task {task.id} is checked by: {each.check}" for each in task.criteria if each.check)
-        if task.changes_tests:
-            yield f"Task {task.id} may rewrite these tests: {', '.join(task.changes_tests)}"
-        if task.deletes:
-            yield f"Task {task.id} may delete: {', '.join(task.deletes)}"
 
 
 def stronger_role(run: RunState, role: Role) -> Role | None:
     ladder: list[Role] = ["routine", "craft", "deep", "commander"]
-    above = ladder[ladder.index(role) + 1 :]
+    above = ladder[ladder.index("craft" if role == "craft_xhigh" else role) + 1 :]
     return next((each for each in above if run.roster.get(each, run.roster[role]) != run.roster[role]), None)
 
 
@@ -121,7 +66,7 @@ def taste(criteria: list[JobCriterion], samples: Exported, snapshot: str) -> Gat
     return Gate.offering(
         {"pass": "It meets these criteria"},
         kind="taste",
-        question="Only a person can judge this. Do the samples pass?",
+        question=f"Only a person can judge {listing(each.id for each in criteria)}. Do the samples pass?",
         facts=[
             *(f"{criterion.id}: {criterion.text}" for criterion in criteria),
             f"Samples in {samples.folder}: {listing(samples.paths, 20) or 'no file was changed'}",
@@ -230,6 +175,10 @@ def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) 
     facts.append(f"Changes: {inspected.diffstat.splitlines()[-1].strip()}")
     if run.origin.uncommitted_names and "branch" in inspected.routes:
         facts.append(f"A branch holds your uncommitted changes as a commit: {run.origin.uncommitted_names}")
+    if isinstance(run.job, MissionJob) and run.job.documents:
+        facts.append(f"PLAN.md and RESEARCH.md are delivered with it, in {run.job.documents}")
+    standing = "passed" if whole.is_verified else "is not independently verified"
+    standing = "has failures on record" if overridden(run) else standing
     if inspected.why_no_branch:
         facts.append(inspected.why_no_branch)
     if inspected.folder_changed:
@@ -237,7 +186,7 @@ def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) 
     return Gate.offering(
         {route: meanings[route] for route in inspected.routes},
         kind="deliver",
-        question=f"The work {'has failures on record' if overridden(run) else 'passed'}. Deliver it?",
+        question=f"The work {standing}. Deliver it?",
         facts=facts,
         subject=whole.head,
     )
@@ -261,8 +210,12 @@ def assurance(run: RunState, whole: Progress) -> list[str]:
     else:
         facts.append("No criterion has a command to check it.")
     if not last.verifier:
-        return [*facts, "No verifier has judged this work."]
+        return [*facts, "Not independently verified: no verifier has judged this work."]
     facts.append(f"Judged by {last.verifier}, which never saw the maker's conversation.")
+    if last.final:
+        facts.append(f"The commander, {run.roster['commander']}, reviewed it against your goal.")
+        facts += [f"Read for yourself: {listing(last.final.read_first)}"] * bool(last.final.read_first)
+        facts += [f"Risk: {risk}" for risk in last.final.risks]
     makers = {each.maker for task in run.tasks.values() for each in task.rounds if each.maker}
     if Model.parse(last.verifier).name in {Model.parse(maker).name for maker in makers}:
         facts.append("The verifier is the same model as the maker, so they may share blind spots.")

@@ -24,7 +24,7 @@ class Result(BaseModel, frozen=True):
     """One criterion, measured on one snapshot."""
 
     passed: bool
-    judge: Literal["check", "verifier", "person"]
+    judge: Literal["check", "verifier", "commander", "person"]
     summary: str
     excerpt: str = ""  # for people
     evidence: Ref | None = None  # for models, which is less when the check is hidden
@@ -53,6 +53,8 @@ class Review(BaseModel):
     verdicts: Results
     matters_of_taste: list[str] = Field(default_factory=list)
     advice: list[str] = Field(default_factory=list)
+    read_first: list[str] = Field(default_factory=list)  # these two come from the final review only
+    risks: list[str] = Field(default_factory=list)
 
 
 class Round(BaseModel):
@@ -63,14 +65,16 @@ class Round(BaseModel):
     work: Work | None = None
     checks: Results | None = None
     review: Review | None = None
+    final: Review | None = None  # the commander's, of a mission's whole
     maker: ModelName | None = None
     verifier: ModelName | None = None
 
     @property
     def results(self) -> Results:
-        """No verdict can outweigh a failed check."""
+        """No verdict can outweigh a failed check, and the commander can fail but never pass."""
         checks = self.checks or {}
-        return checks | (self.review.verdicts if self.review else {}) | failed(checks)
+        verdicts, final = (each.verdicts if each else {} for each in (self.review, self.final))
+        return checks | verdicts | failed(final) | failed(checks)
 
 
 class Progress(BaseModel):
@@ -78,6 +82,11 @@ class Progress(BaseModel):
     criteria: list[JobCriterion]
     base: Snapshot
     role: Role
+    guards: list[JobCriterion] = Field(default_factory=list)  # others' checks, which must go on passing
+    seed: Snapshot | None = None  # where its first round starts, if not at `base`
+    is_verified: bool = True  # false on a light route
+    reassignments: list[str] = Field(default_factory=list)
+    repaired_by: str | None = None  # the task that redoes it, after a conflict
     baseline: Results | None = None
     rounds: list[Round] = Field(default_factory=lambda: [Round(number=1)])
     forgiven: int = 0  # rounds from before a person last granted a fresh cap
@@ -88,7 +97,11 @@ class Progress(BaseModel):
         whose = "The person's" if task.id == WHOLE else "The task's"
         goal = Criterion(id=GOAL, text=f"{whose} goal is achieved in full, honestly and within its scope")
         everything = [JobCriterion(**criterion.model_dump()) for criterion in (*criteria, goal)]
-        return cls(task=task, criteria=everything, base=base, role=task.tier)
+        return cls(task=task, criteria=everything, base=base, role=task.role)
+
+    @property
+    def measured(self) -> list[JobCriterion]:
+        return [*self.criteria, *self.guards]
 
     @property
     def latest(self) -> Round:
@@ -100,13 +113,14 @@ class Progress(BaseModel):
 
     @property
     def head(self) -> Snapshot:
-        return self.work.snapshot if self.work else self.base
+        return self.work.snapshot if self.work else self.seed or self.base
 
     def unproven(self) -> list[JobCriterion]:
         """A check alone proves nothing: every criterion also needs the verifier's or a person's word."""
         verdicts = self.latest.review.verdicts if self.latest.review else {}
         failures = failed(self.latest.results)
-        return [each for each in self.criteria if each.id not in verdicts or each.id in failures]
+        awaited = {each.id for each in self.criteria if self.is_verified or each.human} - verdicts.keys()
+        return [each for each in self.measured if each.id in awaited or each.id in failures]
 
     def go_again(self, note: str = "") -> None:
         self.rounds.append(Round(number=len(self.rounds) + 1, note=note))

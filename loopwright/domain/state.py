@@ -11,11 +11,12 @@ from loopwright.domain.inquiry import Inquiry
 from loopwright.domain.job import JOB_TYPES, Job, Kind
 from loopwright.domain.models import ModelName, Roster
 from loopwright.domain.permissions import Grants
-from loopwright.domain.plan import Plan, Sharpened
+from loopwright.domain.plan import WHOLE, Plan, Sharpened
 from loopwright.domain.rounds import Progress, Results, Snapshot
 from loopwright.domain.text import Ref
 
-Outcome = Literal["accepted", "partial", "overridden", "rejected", "stopped", "failed"]
+Outcome = Literal["accepted", "unverified", "partial", "overridden", "rejected", "stopped", "failed"]
+MissionRoute = Literal["direct", "advisor", "full"]
 Route = Literal["branch", "apply"]
 
 
@@ -32,6 +33,7 @@ class Baseline(BaseModel, frozen=True):
 class Draft(BaseModel):
     version: int
     plan: Plan
+    baseline: Results | None = None  # of the checks that the commander wrote
     approved: bool = False
     sent_back: str = ""
 
@@ -65,6 +67,7 @@ class RunState(BaseModel):
 
     phase: str = "preflight"
     paused: bool = False
+    longest_history: int = 10_000  # events, before the workflow continues as new
     resumed: int = 0  # times
     outcome: Outcome | None = None
     summary: str = ""
@@ -79,14 +82,19 @@ class RunState(BaseModel):
     baseline: Baseline | None = None
     environment: Ref | None = None
     first_results: Results | None = None
+    route: MissionRoute | None = None
     drafts: list[Draft] = Field(default_factory=list)
     inquiry: Inquiry | None = None
     sharpened: Sharpened | None = None
     edition: Edition | None = None
     tasks: dict[str, Progress] = Field(default_factory=dict)
+    active: str = ""  # the task that moved last
+    merged: list[str] = Field(default_factory=list)
+    integrated: Snapshot | None = None  # the work of the merged tasks
     delivery: Delivery | None = None
 
     gates: dict[str, Gate] = Field(default_factory=dict)
+    asked: dict[str, str] = Field(default_factory=dict)  # the gates whose answers are unread, by their gist
     answers: dict[str, Answer] = Field(default_factory=dict)
     grants: Grants = Field(default_factory=Grants)
     steering: list[str] = Field(default_factory=list)
@@ -110,7 +118,7 @@ class RunState(BaseModel):
 
     @property
     def current(self) -> Progress | None:
-        return next(reversed(self.tasks.values()), None)
+        return self.tasks.get(WHOLE) or self.tasks.get(self.active)
 
     @property
     def plan(self) -> Plan | None:
@@ -123,4 +131,7 @@ class RunState(BaseModel):
 
     @property
     def head(self) -> Snapshot:
-        return self.current.head if self.current else self.origin.snapshot
+        return self.tasks[WHOLE].head if WHOLE in self.tasks else self.integrated or self.origin.snapshot
+
+    def is_asking(self, kind: str) -> bool:
+        return any(gate.startswith(kind) for gate in self.asked.values())

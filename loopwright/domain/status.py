@@ -58,6 +58,7 @@ class Status(BaseModel):
     outcome: Outcome | None
     summary: str
     task: str | None
+    tasks: dict[str, str]  # each one's outcome, or its round
     round: int | None
     criteria: list[Standing]
     diffstat: str
@@ -84,6 +85,7 @@ class Status(BaseModel):
             outcome=run.outcome,
             summary=run.summary,
             task=progress.task.id if progress else None,
+            tasks={name: each.outcome or f"round {each.latest.number}" for name, each in run.tasks.items()},
             round=progress.latest.number if progress else run.inquiry and run.inquiry.round,
             criteria=_standings(run),
             diffstat=progress.work.diffstat if progress and progress.work else "",
@@ -121,13 +123,14 @@ _DOING = {
     "make": "making task {task}, round {round}",
     "check": "running the checks of task {task}, round {round}",
     "verify": "verifying task {task}, round {round}",
+    "review": "making the final review",
     "deliver": "delivering",
 }
 
 
 def _standings(run: RunState) -> list[Standing]:
     if progress := run.current:
-        return [Standing.of(criterion, progress) for criterion in progress.criteria]
+        return [Standing.of(criterion, progress) for criterion in progress.measured]
     return [Standing.of_topic(topic) for topic in run.inquiry.topics] if run.inquiry else []
 
 

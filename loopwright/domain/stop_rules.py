@@ -23,7 +23,7 @@ def decide(progress: Progress, limits: Limits) -> Decision:
         return Escalation("impossible")
     if not progress.unproven():
         return "pass"
-    histories = {criterion.id: _history(progress, criterion.id) for criterion in progress.criteria}
+    histories = {criterion.id: _history(progress, criterion.id) for criterion in progress.measured}
     return _after_failure(histories, len(progress.rounds) - progress.forgiven, limits)
 
 
@@ -85,7 +85,7 @@ def improves_on(result: Result, earlier_failures: Sequence[Result]) -> bool:
 def _standing(failure: Result) -> tuple[int, int]:
     """How near a failure came to passing. Only work whose check passed reaches the verifier."""
     if failure.judge != "check":
-        return 2, -failure.findings
+        return 2 + (failure.judge == "commander"), -failure.findings
     if failure.tally:
         return int(failure.tally.collected), failure.tally.passed
     return 0, 0

@@ -1,8 +1,9 @@
-"""A mission ends by proving its work as a whole, since a later task can break an earlier one's."""
+"""The loops that a mission runs: one for each part, repairs, and one that proves the whole."""
 
-from loopwright.domain.plan import WHOLE, Plan, whole_task
-from loopwright.domain.rounds import Progress, Work
+from loopwright.domain.plan import WHOLE, Plan, Task, whole_task
+from loopwright.domain.rounds import Progress, Snapshot, Work
 from loopwright.domain.state import RunState
+from loopwright.domain.text import listing
 
 
 def whole_of(run: RunState, plan: Plan, diffstat: str) -> Progress:
@@ -21,3 +22,58 @@ def whole_of(run: RunState, plan: Plan, diffstat: str) -> Progress:
         snapshot=run.head, diffstat=diffstat, summary="The tasks are done. Checking them as a whole."
     )
     return whole
+
+
+def light_whole_of(run: RunState) -> Progress:
+    """Nobody approved the plan, so it informs the maker but grants nothing."""
+    assert run.plan
+    outline = [run.plan.summary, *(f"{task.goal} {task.background}".strip() for task in run.plan.tasks)]
+    task = whole_task().model_copy(
+        update={"background": "\n".join(outline), "browser": any(task.browser for task in run.plan.tasks)}
+    )
+    whole = Progress.start(task, run.job.criteria, run.origin.snapshot)
+    whole.is_verified, whole.role = False, "craft" if run.route == "advisor" else run.plan.tasks[0].tier
+    return whole
+
+
+def part_of(run: RunState, task: Task) -> Progress:
+    """A task owes its own criteria, and that every check that passed before it still does."""
+    reports = [
+        f"The verified report of task {name}:\n{done.work.summary}"
+        for name in task.depends_on
+        if (done := run.tasks[name]).task.read_only and done.work and done.outcome == "passed"
+    ]
+    task = task.model_copy(update={"background": "\n\n".join([task.background, *reports]).strip()})
+    progress = Progress.start(task, task.criteria, run.head)
+    measured = [(run.job.criteria, run.first_results or {})]
+    measured += [
+        (done.criteria, done.latest.results)
+        for name in run.merged
+        if not (done := run.tasks[name]).task.read_only
+    ]
+    passing = {
+        each.check: each.model_copy(update={"human": False})
+        for criteria, results in measured
+        for each in criteria
+        if each.check and each.id in results and results[each.id].passed
+    }
+    own = {each.check for each in task.criteria}
+    progress.guards = [] if task.read_only else [each for check, each in passing.items() if check not in own]
+    return progress
+
+
+def repair_of(run: RunState, progress: Progress, merged: Snapshot, conflicts: list[str]) -> Progress:
+    goal = (
+        f"This task's work passed, but conflicts with other work in: {listing(conflicts, 50)}. "
+        "Text files hold both sides between git's conflict markers; other files hold only the other side. "
+        "Resolve the conflicts so that both sides keep their intent, and this task's goal is still met."
+    )
+    task = progress.task.model_copy(
+        update={
+            "id": f"{progress.task.id[:45]}.repair{len(run.tasks)}",
+            "background": f"{goal}\n\n{progress.task.background}",
+        }
+    )
+    repair = part_of(run, task.model_copy(update={"depends_on": []}))
+    repair.seed, repair.role = merged, progress.role
+    return repair

@@ -113,7 +113,7 @@ def test_missed_times_make_one_run_whether_the_last_is_absent_open_or_closing(ow
     assert old["open"].status.outcome == "stopped"
     for name, run in old.items():
         before, after = (stack.call(stack.handle(each.id).describe()) for each in (run, new[name]))
-        assert before.close_time <= after.start_time
+        assert run.status.outcome and before.close_time <= after.start_time
 
 
 def test_the_systemd_unit_keeps_loopwright_up_until_down(own_stack, tmp_path):

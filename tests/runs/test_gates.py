@@ -123,7 +123,7 @@ def test_someone_with_only_the_temporal_cli_can_do_the_whole_job(stack, cast, re
         if e.HasField("activity_task_scheduled_event_attributes")
     ]
     summaries = [json.loads(event.user_metadata.summary.data) for event in scheduled]
-    assert {"Checks of whole, round 1", "Maker of whole, openai:gpt-6.1-sol@xhigh"} <= set(summaries)
+    assert {"Checks of whole, round 1", "whole_sol_xhigh", "verifier_whole_opus_high"} <= set(summaries)
 
 
 def test_a_gate_answered_while_paused_is_closed_and_nothing_follows_until_resume(stack, waiting, repo):

@@ -6,7 +6,7 @@ import pytest
 
 from console.demo.provider import Fault, Say, call
 from tests.runs.test_loop import WIRE_FORMATS
-from tests.support.repos import BROKEN, CHECK, FIXED, git
+from tests.support.repos import CHECK, FIXED, git
 from tests.support.scripts import DONE, in_turn, plans, requests, role, steps, writes
 from tests.support.stack import eventually
 
@@ -46,7 +46,7 @@ def test_a_mission_goes_from_a_goal_to_a_branch(stack, cast, repo, model):
     assert [role(seen) for seen in stack.provider.requests] == ["commander"]
     assert "Who calls it?" in run.read("PLAN.md")
     run.approve("research")
-    assert f"Task fix is checked by: {CHECK}" in run.gate("execute").facts
+    assert f"Task fix is checked by `{CHECK}`, which fails today (exit code 1)" in run.gate("execute").facts
     assert requests(stack.provider, "maker") == []
     run.approve("execute")
     status = run.accepted()
@@ -127,20 +127,6 @@ def test_a_plan_sent_back_is_redrafted_and_the_chosen_models_are_used(stack, cas
     }
     assert used == {("gpt-6-luna", "max")}
     assert len(requests(stack.provider, "verifier")) == 1, "a single task is the whole, and is proved once"
-
-
-def test_a_later_task_that_breaks_an_earlier_one_is_caught_and_repaired(stack, cast, repo):
-    cast.commander = plans([FIX, DOCUMENT])
-    cast.maker = by_task(
-        fix=writes({"calc.py": FIXED}),
-        document=writes({"calc.py": f"# Documented\n{BROKEN}"}),
-        whole=writes({"calc.py": f"# Documented\n{FIXED}"}),
-    )
-    run = stack.begin("Mission", mission(repo, unattended=True))
-    run.accepted()
-
-    assert not run.state.tasks["whole"].rounds[0].checks["works"].passed
-    assert git(repo, "show", f"loopwright/{run.id}:calc.py") == f"# Documented\n{FIXED}"
 
 
 def test_the_persons_criteria_hold_whatever_the_plan_says(stack, cast, repo):

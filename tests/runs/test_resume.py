@@ -34,7 +34,7 @@ def test_a_cancelled_mission_goes_on_from_its_first_unfinished_step(stack, cast,
     stack.cli("resume", run.id)
     assert run.accepted().cost_usd > spent
     after = [(role(seen), seen.turn) for seen in stack.provider.requests[before:]]
-    assert after == [("maker", 1), ("verifier", 0), ("verifier", 0)]
+    assert after == [("maker", 1), ("verifier", 0), ("verifier", 0), ("reviewer", 0)]
     assert "Only a failed or stopped run" in stack.cli("resume", run.id, code=2).stderr
 
 

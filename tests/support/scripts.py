@@ -14,8 +14,11 @@ RESULT_FIELDS = {
     "findings": "researcher",
     "judgements": "auditor",
     "contradictions": "editor",
+    "read_first": "reviewer",
+    "reason": "reassigner",
     "verdicts": "verifier",
     "status": "maker",
+    "advice": "advisor",
     "items": "sorter",
     "highlights": "highlighter",
     "lessons": "reflector",
@@ -80,12 +83,20 @@ def finds(*faults):
     return script
 
 
-def plans(tasks, questions=(), web_questions=()):
+def finally_(judging):
+    return lambda seen: call("submit", read_first=["calc.py"], **judging(seen).calls[0].arguments)
+
+
+def keeps_the_maker(seen):
+    return call("submit", maker=re.search(r"Its maker is `(\w+)`", seen.messages[0])[1], reason="A slip.")
+
+
+def plans(tasks, questions=(), web_questions=(), **more):
     def script(seen):
         is_first = "Submit plan v0" in seen.messages[-1]
         summary = f"Plan number {len(seen.messages)}."
         asked = {"questions": list(questions), "web_questions": list(web_questions)} if is_first else {}
-        return call("submit", summary=summary, tasks=tasks, **asked)
+        return call("submit", summary=summary, tasks=tasks, **asked, **more)
 
     return script
 
@@ -119,6 +130,7 @@ def writes_up(**report):
     return script
 
 
+SIGNS_OFF = finally_(approves)
 LEAVES_THEM, SUPPORTS_ALL, WRITES_UP = call("submit", criteria={}), supports_all_but(), writes_up()
 
 
@@ -131,6 +143,9 @@ class Cast:
     outliner: Any = None
     researcher: Any = None
     auditor: Any = SUPPORTS_ALL
+    reviewer: Any = SIGNS_OFF
+    reassigner: Any = keeps_the_maker
+    advisor: Any = None
     sorter: Any = None
     highlighter: Any = None
     reflector: Any = None

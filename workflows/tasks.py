@@ -1,0 +1,61 @@
+"""A mission's tasks: in parallel where their dependencies and scopes allow, merged as each one passes."""
+
+import asyncio
+
+from temporalio import workflow
+
+from loopwright.domain.contracts import MERGE, Merge
+from loopwright.domain.plan import Plan, Task, in_order
+from loopwright.domain.rounds import Progress
+from loopwright.domain.routing import overlap
+from loopwright.domain.text import listing
+from loopwright.domain.whole import part_of, repair_of
+from workflows.rounds import loop
+from workflows.run import Run, together
+
+
+async def carry_out(run: Run, plan: Plan) -> None:
+    state, merging = run.state, asyncio.Lock()
+    at_work: dict[object, Task] = {}  # by the coroutine that runs it
+
+    def may_start(task: Task) -> bool:
+        # One that waits for a person holds up only its dependants.
+        busy = [other for lane, other in at_work.items() if lane not in run.asking]
+        is_free = len(busy) < state.job.limits.makers and not any(overlap(task, other) for other in busy)
+        return task.id in state.tasks or (is_free and set(task.depends_on) <= set(state.merged))
+
+    async def pursue(task: Task) -> None:
+        while not may_start(task):
+            await workflow.wait_condition(lambda: may_start(task))
+        at_work[asyncio.current_task()] = task
+        progress = state.tasks.setdefault(task.id, part_of(state, task))
+        while task.id not in state.merged:
+            await loop(run, progress)
+            async with merging:
+                progress = await _merge(run, task, progress)
+        del at_work[asyncio.current_task()]
+        await run.save()
+
+    await together(pursue(task) for task in in_order(plan.tasks) if task.id not in state.merged)
+
+
+async def _merge(run: Run, task: Task, progress: Progress) -> Progress:
+    """Returns the task's repair, if its work conflicts with what was merged meanwhile."""
+    state = run.state
+    if progress.repaired_by:
+        return state.tasks[progress.repaired_by]
+    if task.read_only:
+        pass
+    elif state.head == progress.base:
+        state.integrated = progress.head
+    else:
+        order = Merge(run=state.key, base=progress.base, ours=state.head, theirs=progress.head)
+        merged = await run.act(MERGE, order, f"Merge {task.id}")
+        if merged.conflicts:
+            repair = repair_of(state, progress, merged.snapshot, merged.conflicts)
+            progress.repaired_by = repair.task.id
+            run.log(f"Task {task.id} conflicts with other work in {listing(merged.conflicts)}.", "failure")
+            return state.tasks.setdefault(repair.task.id, repair)
+        state.integrated = merged.snapshot
+    state.merged.append(task.id)
+    return progress
