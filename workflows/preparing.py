@@ -6,6 +6,7 @@ from loopwright.domain.contracts import CAPTURE, CAST, CONFIRM, PREPARE, Confirm
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import NEEDED_ROLES
 from loopwright.domain.models import ModelName, Role
+from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import failed
 from workflows.checking import inspect, measure
 from workflows.run import Run, together
@@ -62,7 +63,8 @@ async def reconfirm(run: Run) -> None:
         return
     if (await inspect(run)).folder_changed:
         run.log("The folder has changed since the run read it. The work goes on from what was read.")
-    if (progress := state.current) and progress.latest.checks:
+    # A mission's parts are left as they ended, since the whole measures their criteria again.
+    if (progress := state.tasks.get(WHOLE)) and progress.latest.checks:
         now = await measure(run, progress, progress.head)
         if lapsed := {
             name: result for name, result in failed(now).items() if progress.latest.checks[name].passed

@@ -1,6 +1,7 @@
 """One run's state, and the three things that every step does with it: act, ask and save."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Coroutine, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
@@ -65,6 +66,8 @@ class Run:
         self.schedule = workflow.info().typed_search_attributes.get(SCHEDULED_BY)
         self._saving = asyncio.Lock()
         self._interrupting = asyncio.Lock()
+        self._same_question: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.installing = asyncio.Lock()
         self._reprieves = self._saves_begun = self._saves_done = 0
         self._documents_due = False
         self._in_flight = self._pinned = 0
@@ -191,13 +194,19 @@ class Run:
         return result
 
     async def ask(self, question: Gate) -> Answer:
+        """Branches with the same question take turns, so that each gets an answer of its own."""
+        self.asking.add(asyncio.current_task())
+        async with self._same_question[question.gist]:
+            answer = await self._await_answer(question)
+        self.asking.discard(asyncio.current_task())
+        return answer
+
+    async def _await_answer(self, question: Gate) -> Answer:
         state, deadline = self.state, await self._deadline()
         gate = state.asked.get(question.gist) or await self._open(question)
         patience = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
-        self.asking.add(asyncio.current_task())
         with suppress(TimeoutError):
             await workflow.wait_condition(lambda: gate in state.answers, timeout=patience)
-        self.asking.discard(asyncio.current_task())
         del state.asked[question.gist]
         if state.gates.pop(gate, None):
             self._stop = Lapsed("stopped", f"Gate {gate} lapsed, so that the schedule can go on.")

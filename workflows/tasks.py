@@ -36,7 +36,9 @@ async def carry_out(run: Run, plan: Plan) -> None:
         del at_work[asyncio.current_task()]
         await run.save()
 
-    await together(pursue(task) for task in in_order(plan.tasks) if task.id not in state.merged)
+    # In a resumed run, the tasks that had begun take their places before any other may.
+    begun_first = sorted(in_order(plan.tasks), key=lambda task: task.id not in state.tasks)
+    await together(pursue(task) for task in begun_first if task.id not in state.merged)
 
 
 async def _merge(run: Run, task: Task, progress: Progress) -> Progress:

@@ -13,6 +13,8 @@ from loopwright.domain.agents import Advice, Consultation, Submitted
 from loopwright.domain.job import Line
 from loopwright.domain.text import fingerprint
 
+MAY_CHANGE_FILES = (WriteFile.name, EditFile.name, Run.name)
+
 
 class Consult(Tool, frozen=True):
     """Ask a stronger model, which sees the goal, your files and your question, but not this conversation."""
@@ -76,7 +78,7 @@ class AdvisedSubmit(SubmitWork, frozen=True):
     async def use(self, bench: Bench) -> Submitted:
         if self.status == "done":
             _require_advice(bench)
-            if any(call.name in (WriteFile.name, EditFile.name) for call, _ in _since_advice(bench)):
+            if any(call.name in MAY_CHANGE_FILES for call, _ in _since_advice(bench)):
                 raise ToolError("Use `consult` on the finished work before you submit it.")
         return await super().use(bench)
 

@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field
 
 from activities.library import load_dossier
 from activities.tools.tool import Bench, Tool, ToolError
+from activities.workspace.merging import unresolved
 from loopwright.domain.agents import Submitted
 from loopwright.domain.briefings import Making, Planning
 from loopwright.domain.findings import strange_urls, urls_in
 from loopwright.domain.job import InnerPath, Line
-from loopwright.domain.plan import Plan, Sharpened
+from loopwright.domain.plan import REPAIR, Plan, Sharpened
 from loopwright.domain.protection import trespasses
 from loopwright.domain.rounds import Snapshot, Work
 from loopwright.domain.text import abridge, listing
@@ -102,6 +103,8 @@ class SubmitWork(Tool, frozen=True):
                     f"Your contract does not allow these changes: {listing(found, 30)}. Undo them "
                     "(`restore_file` brings a file back), or use `ask_permission` with the action `files`."
                 )
+            if REPAIR in making.task.id and (marked := unresolved(snapshots, making.base, snapshot)):
+                raise ToolError(f"Conflict markers remain in {listing(marked, 30)}. Resolve them.")
             if len(snapshots.diff(making.base, snapshot)) > MAX_DIFF:
                 raise ToolError(
                     f"The diff is over {MAX_DIFF:,} characters, too much to verify. Remove generated files:\n"

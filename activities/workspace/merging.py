@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from activities.workspace.git import GitError
 from activities.workspace.snapshots import Snapshots
-from loopwright.domain.rounds import Snapshot
+from loopwright.domain.rounds import EMPTY, Snapshot
 
 CONFLICT_COUNTS = tuple(range(128))
 SIDES = ("ours", "base", "theirs")
+MARKERS = ("<<<<<<< ours", ">>>>>>> theirs")
 
 
 class MergedFile(NamedTuple):
@@ -34,16 +35,30 @@ def merge_file(snapshots: Snapshots, entries: Sequence[str | None]) -> MergedFil
 def merge(
     snapshots: Snapshots, base: Snapshot, ours: Snapshot, theirs: Snapshot
 ) -> tuple[Snapshot, list[str]]:
-    """Also gives the paths in conflict. Those hold git's markers, or our side if they are not text."""
+    """Also gives the paths in conflict. Those hold git's markers, else the side that is left, else ours."""
     mine, before, yours = map(snapshots.files, (ours, base, theirs))
-    changed = [path for path in snapshots.changes(base, theirs) if mine.get(path) != yours.get(path)]
-    only_theirs = [path for path in changed if mine.get(path) == before.get(path)]
+    changed = {path for path in snapshots.changes(base, theirs) if mine.get(path) != yours.get(path)}
+    on_both = {path for path in changed if mine.get(path) != before.get(path)}
+    # A file that both sides added is merged as if it had been empty.
+    ancestors = snapshots.files(snapshots.with_files(EMPTY, dict.fromkeys(on_both - before.keys(), b"")))
+    ancestors |= before
     files = {
-        path: merge_file(snapshots, [side.get(path) for side in (mine, before, yours)])
-        for path in set(changed) - set(only_theirs)
+        path: merge_file(snapshots, [side.get(path) for side in (mine, ancestors, yours)]) for path in on_both
     }
-    result = snapshots.mix(ours, dict.fromkeys(only_theirs, theirs))
-    result = snapshots.with_files(result, {path: file.content for path, file in files.items() if file})
+    texts = {path: file for path, file in files.items() if file}
+    # Merged text is written under the mode that it finds, so a mode that they changed goes in first.
+    their_mode = {path for path in texts if yours[path].split()[0] != ancestors[path].split()[0]}
+    taken = (changed - on_both) | (on_both - mine.keys()) | their_mode
+    result = snapshots.mix(ours, dict.fromkeys(taken, theirs))
+    result = snapshots.with_files(result, {path: file.content for path, file in texts.items()})
     # A file on one side where the other has a folder displaces what was there.
-    displaced = mine.keys() - snapshots.files(result).keys() - set(only_theirs)
-    return result, sorted({path for path, file in files.items() if not (file and file.is_clean)} | displaced)
+    displaced = mine.keys() - snapshots.files(result).keys() - taken
+    return result, sorted((on_both - {path for path, file in texts.items() if file.is_clean}) | displaced)
+
+
+def unresolved(snapshots: Snapshots, base: Snapshot, snapshot: Snapshot) -> list[str]:
+    """The files that have gained conflict markers since `base`."""
+    before, after = (
+        {path for marker in MARKERS for path in snapshots.holding(each, marker)} for each in (base, snapshot)
+    )
+    return sorted(after - before)

@@ -11,6 +11,8 @@ from loopwright.domain.models import Role, Tier
 
 # The task that answers for the person's goal as a whole. A loop job has no other.
 WHOLE = "whole"
+# In the id of a task that the engine adds to resolve a conflict.
+REPAIR = ".repair"
 
 
 class Writing(Strict):
@@ -83,8 +85,8 @@ class Plan(Strict):
     @model_validator(mode="after")
     def _can_be_carried_out(self) -> Self:
         ids = [task.id for task in self.tasks]
-        if WHOLE in ids:
-            raise ValueError(f"the task id `{WHOLE}` is reserved; choose another")
+        if reserved := [name for name in ids if name == WHOLE or REPAIR in name]:
+            raise ValueError(f"the task id `{reserved[0]}` is reserved; choose another")
         require_distinct("task", ids)
         require_distinct_criteria(self.criteria)
         if unknown := sorted({name for task in self.tasks for name in task.depends_on} - set(ids)):

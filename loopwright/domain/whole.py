@@ -1,6 +1,6 @@
 """The loops that a mission runs: one for each part, repairs, and one that proves the whole."""
 
-from loopwright.domain.plan import WHOLE, Plan, Task, whole_task
+from loopwright.domain.plan import REPAIR, WHOLE, Plan, Task, whole_task
 from loopwright.domain.rounds import Progress, Snapshot, Work
 from loopwright.domain.state import RunState
 from loopwright.domain.text import listing
@@ -15,7 +15,9 @@ def whole_of(run: RunState, plan: Plan, diffstat: str) -> Progress:
     waived = {
         each.id for task in run.tasks.values() if task.outcome == "overridden" for each in task.unproven()
     }
-    criteria = [each for each in plan.criteria if each.id not in waived]
+    # A read-only task's criteria are about its report and the work as it was then; neither is here.
+    owed = [each for task in plan.tasks if not task.read_only for each in task.criteria]
+    criteria = [each for each in owed if each.id not in waived]
     whole = Progress.start(whole_task(plan.tasks), [*run.job.criteria, *criteria], base)
     # Its first round measures what the tasks made. A maker is called only if that fails.
     whole.latest.work = Work(
@@ -65,12 +67,13 @@ def part_of(run: RunState, task: Task) -> Progress:
 def repair_of(run: RunState, progress: Progress, merged: Snapshot, conflicts: list[str]) -> Progress:
     goal = (
         f"This task's work passed, but conflicts with other work in: {listing(conflicts, 50)}. "
-        "Text files hold both sides between git's conflict markers; other files hold only the other side. "
+        "Text files hold both sides between git's conflict markers. A file that one side deleted or moved "
+        "holds the side that changed it. Other files hold only the other work's side. "
         "Resolve the conflicts so that both sides keep their intent, and this task's goal is still met."
     )
     task = progress.task.model_copy(
         update={
-            "id": f"{progress.task.id[:45]}.repair{len(run.tasks)}",
+            "id": f"{progress.task.id[:45]}{REPAIR}{len(run.tasks)}",
             "background": f"{goal}\n\n{progress.task.background}",
         }
     )

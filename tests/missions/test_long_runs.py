@@ -1,8 +1,11 @@
 import time
 
+from console.demo.provider import call
+from loopwright.domain.contracts import RESUME
 from tests.missions.test_tasks import by_task, named, task
 from tests.runs.test_mission import FIX, FOUND, mission
-from tests.support.scripts import DONE, Cast, plans, requests
+from tests.support.repos import write
+from tests.support.scripts import DONE, Cast, finds, in_turn, plans, requests, steps
 from tests.support.stack import eventually
 
 
@@ -38,3 +41,28 @@ def test_a_run_continues_as_new_without_losing_a_gate_a_counter_or_a_reply(own_s
     assert sorted(map(named, requests(stack.provider, "maker"))) == ["a", "b", "fix", "fix"]
     assert len(requests(stack.provider, "researcher")) == 2
     assert run.read("LOG.md").count("continues as new") >= 3
+
+
+def test_resuming_parallel_tasks_keeps_an_override_on_record_and_buys_nothing_twice(
+    stack, cast, repo, tmp_path
+):
+    settings = write(tmp_path, {"test.env": "MODE=on\n"}) / "test.env"
+    on = {"id": "on", "text": "It is on", "check": "test $MODE = on"}
+    cast.commander = plans([task("a", criteria=[on]), task("b")])
+    cast.maker = by_task(b=steps(call("ask_human", question="Sure?"), by_task()))
+    cast.verifier = in_turn(finds("Not yet."), cast.verifier)
+    run = stack.begin("Mission", mission(repo, unattended=True, env_file=str(settings), limits={"rounds": 1}))
+    eventually(lambda: len(run.status.gates) == 2)
+    (escalation,) = [gate for gate in run.status.gates if gate.kind == "escalation"]
+    run.signal("approve", {"gate": escalation.id, "choice": "override"})
+    eventually(lambda: run.state.merged)
+    stack.call(stack.handle(run.id).cancel())
+    eventually(lambda: stack.call(stack.handle(run.id).describe()).close_time)
+
+    settings.write_text("MODE=off\n")
+    stack.begin("Mission", RESUME, run_id=run.id)
+    eventually(lambda: not run.status.outcome)
+    run.approve("question", note="Yes.")
+    eventually(lambda: len(run.state.merged) == 2)
+    assert run.state.tasks["a"].outcome == "overridden"
+    assert sorted(map(named, requests(stack.provider, "maker"))) == ["a", "b", "b"]

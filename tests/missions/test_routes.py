@@ -43,7 +43,9 @@ def test_an_advised_maker_must_consult_before_it_commits_on_a_repeated_error_and
     )
     consult = Call("consult", {"question": "Is this right?"})
     cast.maker = steps(
-        Say(calls=[write, consult, fail, fail, write, consult, write, *DONE.calls, consult]), DONE
+        Say(calls=[write, consult, fail, fail, write, consult, write, *DONE.calls, consult]),
+        Say(calls=[Call("run", {"command": "touch late.py"}), *DONE.calls, consult]),
+        DONE,
     )
     cast.advisor = call("submit", advice="Multiply.")
     run = stack.begin("Mission", mission(repo, unattended=True))
@@ -59,6 +61,9 @@ def test_an_advised_maker_must_consult_before_it_commits_on_a_repeated_error_and
         "come twice",
         "Multiply.",
         "Wrote",
+        "finished work",
+        "Multiply.",
+        "Exit code 0",
         "finished work",
         "Multiply.",
     ]

@@ -7,6 +7,7 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from temporalio.worker import Replayer
 
 from console.demo.provider import call
 from loopwright.domain.plan import Task
@@ -14,8 +15,10 @@ from loopwright.domain.protection import patterns
 from loopwright.domain.routing import overlap
 from tests.runs.test_mission import FIX, mission
 from tests.support.repos import BROKEN, FIXED, git, write
-from tests.support.scripts import DONE, finally_, finds, in_turn, plans, requests, steps, writes
+from tests.support.scripts import DONE, finally_, finds, in_turn, plans, requests, steps, verdict, writes
 from tests.support.stack import eventually
+from worker.client import CONVERTER
+from worker.serving import RUNNER, WORKFLOWS
 
 
 def task(name, **fields):
@@ -65,7 +68,7 @@ def test_a_task_at_a_gate_holds_up_only_its_dependants_and_a_conflict_becomes_a_
     cast.maker = by_task(
         a=steps(call("ask_human", question="Sure?"), writes({"shared.txt": "from a\n"})),
         b=writes({"shared.txt": "from b\n"}),
-        repair=steps(call("read_file", path="shared.txt"), writes({"shared.txt": "from a and b\n"})),
+        repair=steps(call("read_file", path="shared.txt"), DONE, writes({"shared.txt": "from a and b\n"})),
     )
     run = stack.begin("Mission", mission(repo, unattended=True))
     run.gate("question")
@@ -73,12 +76,13 @@ def test_a_task_at_a_gate_holds_up_only_its_dependants_and_a_conflict_becomes_a_
     run.approve("question", note="Yes.")
     run.accepted()
 
-    (conflict,) = [
-        seen.results[0]
+    conflict, refusal = [
+        seen.results[-1]
         for seen in requests(stack.provider, "maker")
         if "repair" in named(seen) and seen.results
     ]
     assert re.fullmatch(r"<{7} ours\nfrom b\n={7}\nfrom a\n>{7} theirs", conflict)
+    assert "Conflict markers remain in shared.txt" in refusal
     assert git(repo, "show", f"loopwright/{run.id}:shared.txt") == "from a and b\n"
     assert len([seen for seen in requests(stack.provider, "maker") if named(seen) == "b"]) == 1
 
@@ -103,7 +107,9 @@ def test_a_task_owes_no_regression_and_one_between_parallel_tasks_is_repaired_on
 
 
 def test_a_read_only_task_hands_a_verified_report_to_its_dependants(stack, cast, repo):
-    cast.commander = plans([task("look", read_only=True, tier="routine"), task("act", depends_on=["look"])])
+    reproduced = {"id": "reproduced", "text": "The fault shows", "check": "test ! -e act.txt"}
+    look = task("look", read_only=True, tier="routine", criteria=[reproduced])
+    cast.commander = plans([look, task("act", depends_on=["look"])])
     cast.maker = by_task(look=writes({"scratch.txt": "x"}, summary="It adds instead of multiplying."))
     run = stack.begin("Mission", mission(repo, unattended=True))
     run.accepted()
@@ -146,6 +152,35 @@ def test_the_final_review_can_fail_what_the_verifier_passed_and_never_sees_what_
     assert "What the verifier said" in first.messages[0] and "+    return number * 2" in first.messages[0]
     assert "The README is stale." in requests(stack.provider, "maker")[2].messages[-1]
     assert "**FAIL goal**, by the commander" in run.read("REPORT.md")
+
+
+def test_parallel_tasks_keep_each_others_installs_get_their_own_answers_and_replay(stack, cast, repo):
+    def needs(name):
+        install = call("ask_permission", action="dependency", command=f"echo {name}", reason="It is needed.")
+        return steps(install, DONE)
+
+    def leaves_it_to_a_person(seen):
+        return call("submit", verdicts=[verdict(seen, "goal", perceptual=True)])
+
+    cast.commander, cast.maker = plans([task("a"), task("b")]), by_task(a=needs("a"), b=needs("b"))
+    both = together(2, leaves_it_to_a_person)
+    cast.verifier = in_turn(both, both, cast.verifier)
+    run = stack.begin("Mission", mission(repo, unattended=True))
+    eventually(lambda: len(run.status.gates) == 2)
+    run.approve("permission")
+    run.approve("permission")
+    run.approve("taste")
+    run.approve("taste")
+    run.accepted()
+    assert sorted(run.state.grants.installs) == ["echo a", "echo b"]
+
+    history = run.history()
+
+    async def replay():
+        replayer = Replayer(workflows=WORKFLOWS, data_converter=CONVERTER, workflow_runner=RUNNER)
+        await replayer.replay_workflow(history)
+
+    stack.call(replay())
 
 
 def scoped(*writes):
