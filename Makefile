@@ -7,8 +7,10 @@ INSTALLED := .venv/installed
 demo: $(INSTALLED)
 	$(BIN)/loopwright demo
 
+# The tests start hundreds of processes, each of which would otherwise compile the source again.
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 3
+	$(BIN)/python -m compileall -q activities console loopwright worker workflows
+	$(BIN)/pytest -q -n 4 --dist worksteal
 
 test-live: $(INSTALLED)
 	$(BIN)/pytest -q -m live -rs

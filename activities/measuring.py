@@ -86,6 +86,8 @@ class Examiner:
             if own_faults := checks.faults(own, criterion, expected):
                 faults = [f"in the maker's own version of the tests, {fault}" for fault in own_faults]
                 return await self._result(criterion, own, expected, faults, remark)
+            counts = checks.without_giving_away(own, [])
+            remark += f"\nThat is the run shown. With the maker's versions it passed too: {counts}."
             remark += await self._try_new_tests_on_old_code(criterion, versions, before, expected)
         elif run.agrees_with(earlier) and not run.agrees_with(before):
             earlier = await self._run(criterion, versions.judged)  # a change must show twice to be believed
@@ -180,7 +182,8 @@ class Examiner:
             judge="check",
             summary=summary,
             excerpt=abridge(run.output.strip(), EXCERPT),
-            evidence=await self.site.keep(f"{evidence}\n{remark}".rstrip()),
+            evidence=await self.site.keep(evidence.rstrip()),
+            remark=remark.strip(),
             tally=checks.tally(run, criterion, expected),
             fingerprint=fingerprint(f"{run.exit_code} {run.output}"),
             only_old_failures=bool(faults) and not checks.faults(run, lenient, expected),

@@ -69,7 +69,7 @@ class ReadArticle(Tool, frozen=True):
             )
             document = await read(page, site.fetcher, listed=site.job.sources, with_main_text=True)
         except FetchError as error:
-            raise ToolError(str(error)) from None
+            raise ToolError(f"{error} You may still quote item {self.item}'s excerpt.") from None
         await site.log(f"Read {page.url}", "source")
         return tagged(abridge(document.main_text or document.text, ARTICLE_SHOWN), "page")
 
@@ -93,7 +93,7 @@ class SubmitReview(Tool, BriefReview, frozen=True):
             if (fault := await asyncio.to_thread(_fault, each, stories[each.item - 1], bench))
         ]
         if faults:
-            raise ToolError(f"Correct these highlights, or move them to `to_verify`: {'; '.join(faults)}")
+            raise ToolError(f"Correct these highlights: {'; '.join(faults)}")
         review = await bench.site.keep(BriefReview(**dict(self)).model_dump_json())
         return submitted(Reviewed(review=review, contradictions=[each.text for each in self.conflicts]))
 
@@ -110,4 +110,4 @@ def _fault(highlight: Highlight, story: list[Entry], bench: Bench) -> str | None
     if not Quotable(source).holds(highlight.quote):
         return "its quotation is not in the item or its article"
     figures = unsupported(highlight.why, [source, brief_job(bench.site).focus])
-    return f"its source lacks the figures {listing(figures)}" if figures else None
+    return f"remove {listing(figures)} from `why`, since its source does not state it" if figures else None

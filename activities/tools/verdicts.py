@@ -71,7 +71,7 @@ async def _sources(bench: Bench, verifying: Verifying, diff: str) -> list[str]:
         diff,
         re.sub(r"(?m)^-.*\n|^[+ ]", "", diff),
         re.sub(r"(?m)^\+.*\n|^[- ]", "", diff),
-        *(result.summary for result in checks),
+        *(f"{result.summary}\n{result.remark}" for result in checks),
         *[await bench.site.load(result.evidence) for result in checks if result.evidence],
     ]
 

@@ -10,7 +10,7 @@ from loopwright.domain.permissions import Petition, Question, SiteWrite
 from loopwright.domain.rounds import Progress, failed
 from loopwright.domain.state import RunState
 from loopwright.domain.stop_rules import Escalation
-from loopwright.domain.text import counted, listing, shorten
+from loopwright.domain.text import counted, digest, listing, shorten
 
 NOTE = "note"
 
@@ -112,7 +112,7 @@ def permission(agent: str, petition: Petition) -> Gate:
         kind="permission",
         question=f"The {agent} asks to {wish}. Allow it?",
         facts=[f"{label}: {value}" for label, value in details.items() if value],
-        subject=petition.snapshot or "",
+        subject=digest(petition.model_dump_json()),
         attachment=petition.diff,
     )
 

@@ -28,6 +28,7 @@ class Result(BaseModel, frozen=True):
     summary: str
     excerpt: str = ""  # for people
     evidence: Ref | None = None  # for models, which is less when the check is hidden
+    remark: str = ""  # the engine's own words, kept apart from output that could imitate them
     tally: Tally | None = None
     fingerprint: str = ""
     findings: int = 0

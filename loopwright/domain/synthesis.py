@@ -117,8 +117,13 @@ class Report(Strict):
     spot_checked: list[str]
 
 
-def _grounds(findings: Iterable[Finding]) -> list[str]:
-    return [text for finding in findings for text in (finding.claim, finding.quote)]
+def _grounds(facts: Iterable[Finding]) -> list[str]:
+    """The texts whose figures a statement may repeat: claims, quotations and their sources' dates."""
+    return [
+        text
+        for fact in facts
+        for text in (fact.claim, fact.quote, str(fact.source and fact.source.published))
+    ]
 
 
 def _texts(value: object) -> Iterator[str]:

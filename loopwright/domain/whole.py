@@ -10,7 +10,7 @@ def whole_of(run: RunState, plan: Plan, diffstat: str) -> Progress:
     base = run.origin.snapshot
     if len(plan.tasks) == 1:  # the one task is the whole, and is proved once
         (only,) = plan.tasks
-        task = only.model_copy(update={"id": WHOLE, "background": f"{only.goal}\n{only.background}".strip()})
+        task = only.model_copy(update={"id": WHOLE})
         return Progress.start(task, [*run.job.criteria, *only.criteria], base)
     waived = {
         each.id for task in run.tasks.values() if task.outcome == "overridden" for each in task.unproven()

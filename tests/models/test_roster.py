@@ -11,6 +11,7 @@ from loopwright.domain.job import ModelChoices
 from loopwright.domain.models import TIERS, Model, Role
 from loopwright.settings import Settings
 
+ROLES = [role for role in get_args(Role) if role != "craft_xhigh"]  # that one is derived
 BOTH = ("ANTHROPIC", "OPENAI")
 
 
@@ -26,9 +27,9 @@ def settings(tmp_path):
 
 @pytest.mark.parametrize("vendors", [BOTH[:1], BOTH[1:], BOTH])
 def test_a_preset_fills_every_role_with_an_independent_verifier(settings, vendors):
-    roster = resolve_roster(settings(vendors), ModelChoices(), get_args(Role))
+    roster = resolve_roster(settings(vendors), ModelChoices(), ROLES)
     require_usable(settings(vendors), roster)
-    models = {role: Model.parse(roster[role]) for role in get_args(Role)}
+    models = {role: Model.parse(roster[role]) for role in ROLES}
     verifier = models["verifier"]
     assert verifier.effort == "high"
     assert all(models[tier].name != verifier.name for tier in TIERS)

@@ -47,7 +47,7 @@ def eventually(condition, seconds=60, what="the condition"):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"{what} did not come true in {seconds} s"
-        time.sleep(0.02)
+        time.sleep(0.06)
     return result
 
 

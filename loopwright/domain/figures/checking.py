@@ -9,7 +9,8 @@ from loopwright.domain.figures.reading import Figure, figures_in
 from loopwright.domain.figures.vocabulary import SHARES
 from loopwright.domain.text import listing
 
-_CONSTANTS = (1, 7, 12, 24, 30, 52, 60, 365, 1024, 3600, *(10**power for power in (1, 2, 3, 4, 6, 8, 9)))
+UNIT_FACTORS = (1, 7, 12, 24, 30, 52, 60, 365, 720, 730, 1024, 3600, 8760)
+_CONSTANTS = (*UNIT_FACTORS, *(10**power for power in (1, 2, 3, 4, 6, 8, 9)))
 
 
 def unsupported(claim: str, quotes: Sequence[str], known: str = "") -> list[str]:
@@ -28,8 +29,8 @@ def derivation_fault(claim: str, formula: str, input_quotes: Sequence[str], know
     allowed = inputs | _operands(given) | set(_CONSTANTS)
     if strangers := [text for text, value in operands.items() if value not in allowed]:
         return (
-            f"No input's quotation gives {listing(strangers)}. Quote a source for each number in the "
-            "formula, and write it in full: 5 million is 5000000."
+            f"No input's quotation gives {listing(strangers)}. Besides quoted numbers, a formula may use "
+            f"only powers of ten and {', '.join(map(str, UNIT_FACTORS))}. Write 5 million as 5000000."
         )
     if inputs.isdisjoint(operands.values()):
         return "The formula uses no figure from the inputs' quotations. Compute the result from those."
