@@ -17,8 +17,9 @@ from loopwright.domain.state import Budget, Outcome, RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
 from workflows.carrying import within_one_history
+from workflows.endings import Ending
 from workflows.preparing import reconfirm
-from workflows.run import Ending, Run
+from workflows.run import Run
 
 MOST_IGNORED_KEPT = 20
 MOST_STEERING = 100

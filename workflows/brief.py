@@ -25,8 +25,10 @@ from loopwright.domain.status import Status
 from loopwright.domain.text import counted
 from workflows.agents import try_for
 from workflows.base import RunWorkflow
+from workflows.endings import Ending, Lapsed, TimeIsUp
+from workflows.parallel import together
 from workflows.preparing import confirm_models
-from workflows.run import Ending, Lapsed, Run, TimeIsUp, together
+from workflows.run import Run
 
 SOURCES_AT_ONCE = 40
 SORTERS_AT_ONCE = 8

@@ -9,8 +9,9 @@ from loopwright.domain.rounds import Progress
 from loopwright.domain.state import Outcome, Route
 from loopwright.domain.text import shorten
 from workflows.checking import inspect
+from workflows.endings import Ending
 from workflows.rounds import loop
-from workflows.run import Ending, Run
+from workflows.run import Run
 
 
 async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:

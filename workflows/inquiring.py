@@ -8,7 +8,8 @@ from loopwright.domain.rounds import EMPTY
 from loopwright.domain.stop_rules import decide_research
 from loopwright.domain.text import counted, shorten
 from workflows.agents import insist, try_for
-from workflows.run import Run, together
+from workflows.parallel import together
+from workflows.run import Run
 
 
 async def inquire(run: Run, inquiry: Inquiry) -> None:

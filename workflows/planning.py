@@ -16,8 +16,9 @@ from loopwright.domain.text import counted, shorten
 from workflows.agents import insist, try_for
 from workflows.checking import measure
 from workflows.inquiring import inquire
+from workflows.parallel import together
 from workflows.preparing import confirm_models
-from workflows.run import Run, together
+from workflows.run import Run
 
 
 async def observe(run: Run) -> None:

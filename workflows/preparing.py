@@ -9,7 +9,8 @@ from loopwright.domain.models import ModelName, Role
 from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import failed
 from workflows.checking import inspect, measure
-from workflows.run import Run, together
+from workflows.parallel import together
+from workflows.run import Run
 
 
 async def confirm_models(run: Run, roles: Iterable[Role]) -> None:

@@ -9,7 +9,8 @@ from loopwright.domain.briefings import Reflecting
 from loopwright.domain.gates import Gate
 from loopwright.domain.state import RunState
 from workflows.agents import try_for
-from workflows.run import Ending, Run
+from workflows.endings import Ending
+from workflows.run import Run
 
 
 class _Unwatched(Run):

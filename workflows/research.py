@@ -13,9 +13,10 @@ from loopwright.domain.status import Status
 from loopwright.domain.text import counted
 from workflows.agents import insist
 from workflows.base import RunWorkflow
+from workflows.endings import Ending
 from workflows.inquiring import inquire
 from workflows.preparing import prepare
-from workflows.run import Ending, Run
+from workflows.run import Run
 
 EVERY_QUESTION = "Every question is answered from sources that are fit to answer it."
 

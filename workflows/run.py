@@ -1,27 +1,20 @@
-"""One run's state, and the three things that every step does with it: act, ask and save."""
+"""How every step acts, and how it asks a person."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from itertools import count
-from typing import Any
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
 from loopwright.domain import questions
 from loopwright.domain.contracts import (
     BLOCKED,
-    CHECKPOINT,
     NEXT_RUN,
     OUT_OF_BUDGET,
-    Checkpoint,
     Contract,
-    Event,
-    EventKind,
     In,
     Named,
     Out,
@@ -29,88 +22,27 @@ from loopwright.domain.contracts import (
 )
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.models import ModelName
-from loopwright.domain.page import page
-from loopwright.domain.state import Outcome, RunState
-from loopwright.domain.status import Status
-from loopwright.domain.text import Ref, digest, shorten
-from workflows.attributes import SCHEDULED_BY, search_attributes
+from loopwright.domain.state import RunState
+from loopwright.domain.text import shorten
+from workflows.attributes import SCHEDULED_BY
+from workflows.endings import Ending, Lapsed, TimeIsUp
+from workflows.record import RETRIES, Record
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=5)
 LAPSES_BEFORE_THE_NEXT_RUN = timedelta(minutes=1)
 LARGEST_HISTORY = 20_000_000  # bytes
-# Activities end their own retries, so this cap meets only a worker that crashes every time.
-RETRIES = RetryPolicy(
-    timedelta(milliseconds=500), maximum_interval=timedelta(seconds=5), maximum_attempts=200
-)
 
 
-class Ending(Exception):
-    def __init__(self, outcome: Outcome, summary: str) -> None:
-        self.outcome, self.summary = outcome, summary
-
-
-class Lapsed(Ending):
-    """A gate of a scheduled run was not answered before the next run was due."""
-
-
-class TimeIsUp(Exception):
-    """For a brief, which is written from what it has instead of asking for more time."""
-
-
-class Run:
+class Run(Record):
     def __init__(self, state: RunState) -> None:
-        self.state = state
-        self._news: list[Event] = []
-        self._logged = count()
-        self._texts: list[str] = []
+        super().__init__(state)
         self.schedule = workflow.info().typed_search_attributes.get(SCHEDULED_BY)
-        self._saving = asyncio.Lock()
+        self.asking: set[object] = set()  # the coroutines that wait for a person
+        self.installing = asyncio.Lock()
         self._interrupting = asyncio.Lock()
         self._same_question: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self.installing = asyncio.Lock()
-        self._reprieves = self._saves_begun = self._saves_done = 0
-        self._documents_due = False
-        self._in_flight = self._pinned = 0
-        self.asking: set[object] = set()  # the coroutines that wait for a person
+        self._reprieves = self._in_flight = self._pinned = 0
         self._stop: Ending | None = None
-
-    def log(self, text: str, kind: EventKind = "step") -> None:
-        # Not a uuid: a signal that is logged must not shift the random ids of a task that is retried.
-        name = f"{workflow.info().run_id}/{next(self._logged)}/{digest(text)[:8]}"
-        self._news.append(Event(id=name, at=workflow.now(), kind=kind, text=text))
-
-    def keep(self, text: str) -> Ref:
-        """It is in the store after the next save, and never in history."""
-        self._texts.append(text)
-        return digest(text)
-
-    async def enter(self, phase: str, news: str) -> None:
-        self.state.phase = phase
-        self.log(news)
-        await self.save()
-
-    async def save(self, *, documents: bool = True) -> None:
-        """Branches that ask while a save is under way share the next one."""
-        self._documents_due |= documents
-        begun = self._saves_begun
-        async with self._saving:
-            if self._saves_done > begun:
-                return
-            self._saves_begun += 1
-            state, news, texts = self.state, list(self._news), list(self._texts)
-            documents, self._documents_due = self._documents_due, False
-            receipt = await self.quickly(
-                CHECKPOINT, Checkpoint(state=state, events=news, texts=texts, documents=documents)
-            )
-            self._saves_done = self._saves_begun
-            del self._news[: len(news)], self._texts[: len(texts)]
-            state.folder = receipt.folder
-            state.budget.usd_spent = receipt.budget.usd_spent
-            state.budget.minutes_used = receipt.budget.minutes_used
-            status = Status.of(state)
-            workflow.set_current_details(page(status))
-            if receipt.searchable and (changes := search_attributes(status)):
-                workflow.upsert_search_attributes(changes)
 
     async def until_free(self) -> None:
         if self.state.held and self._news:
@@ -136,20 +68,6 @@ class Run:
     def is_at_rest(self) -> bool:
         """The history is long, and all that has happened is in the state."""
         return self._is_winding_down and not (self._in_flight or self._saving.locked())
-
-    @property
-    def has_news(self) -> bool:
-        return bool(self._news)
-
-    async def quickly(self, contract: Contract[In, Out], message: In) -> Out:
-        result: Out = await workflow.execute_local_activity(
-            contract.name,
-            message,
-            result_type=contract.returns,
-            start_to_close_timeout=timedelta(minutes=2),
-            retry_policy=RETRIES,
-        )
-        return result
 
     async def act(self, contract: Contract[In, Out], message: In, summary: str) -> Out:
         while (result := await self.attempt(contract, message, summary)) is None:
@@ -272,21 +190,3 @@ class Run:
         """A note that sends nothing back is still meant to be read."""
         if answer.note:
             self.state.steering.append(answer.note)
-
-
-async def together(steps: Iterable[Coroutine[Any, Any, None]], most: int | None = None) -> None:
-    """Run in parallel, up to `most` at once. An exception ends the run, so it cancels the other steps."""
-    waiting = list(steps)
-
-    async def take_turns() -> None:
-        while waiting:
-            await waiting.pop(0)
-
-    lanes = [asyncio.create_task(take_turns()) for _ in waiting[:most]]
-    try:
-        await asyncio.gather(*lanes)
-    finally:
-        for lane in lanes:
-            lane.cancel()
-        while waiting:
-            waiting.pop().close()

@@ -10,8 +10,9 @@ from loopwright.domain.rounds import Progress
 from loopwright.domain.routing import overlap
 from loopwright.domain.text import listing
 from loopwright.domain.whole import part_of, repair_of
+from workflows.parallel import together
 from workflows.rounds import loop
-from workflows.run import Run, together
+from workflows.run import Run
 
 
 async def carry_out(run: Run, plan: Plan) -> None:

@@ -1,7 +1,7 @@
 """Markdown in which other people's text stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from urllib.parse import quote
 
 from loopwright.domain.text import one_line
@@ -19,8 +19,8 @@ def fenced(text: str) -> str:
     return f"{fence}\n{text.rstrip()}\n{fence}"
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [map(plain, header), ["---"] * len(header), *(map(plain, row) for row in rows)]
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], escape: Callable[[object], str]) -> str:
+    lines = [map(escape, header), ["---"] * len(header), *(map(escape, row) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

@@ -1,13 +1,25 @@
 """A run's page in the Temporal UI: enough to decide a gate with nothing else at hand."""
 
 import json
+import re
+from collections.abc import Iterable, Sequence
 from shlex import quote
 
+from loopwright.domain import markdown
 from loopwright.domain.gates import Gate
-from loopwright.domain.markdown import fenced, plain, table
+from loopwright.domain.markdown import fenced
 from loopwright.domain.status import Status
 
 MAX_BYTES = 19_000  # Temporal allows 20,000
+
+
+def plain(text: object) -> str:
+    """The UI also reads dollars as mathematics, and two hyphens as a dash."""
+    return re.sub(r"\$|(?<=-)-", r"\\\g<0>", markdown.plain(text))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return markdown.table(header, rows, plain)
 
 
 def signal_command(run_id: str, name: str, payload: object) -> str:
@@ -20,10 +32,10 @@ def page(status: Status) -> str:
     blocks = [
         f"### {plain(status.headline)}",
         f"**Goal:** {plain(status.goal)}",
-        f"Spent ${status.cost_usd:.2f} of ${status.limit_usd:.2f}, "
+        rf"Spent \${status.cost_usd:.2f} of \${status.limit_usd:.2f}, "
         f"and {status.minutes:.0f} of {status.limit_minutes:g} minutes.",
         *(_how_to_answer(status.id, gate) for gate in status.gates),
-        *(f"- {plain(fact)}" for gate in status.gates for fact in gate.facts),
+        *(_fact(gate, fact) for gate in status.gates for fact in gate.facts),
         *(
             f"**{plain(each.criterion)}**\n\n{table(list(each.evidence), [list(each.evidence.values())])}"
             for gate in status.gates
@@ -45,8 +57,9 @@ def page(status: Status) -> str:
 
 
 def _how_to_answer(run_id: str, gate: Gate) -> str:
-    choices = table(["Choice", "Meaning"], ((name, gate.meanings.get(name, "")) for name in gate.choices))
-    approve = signal_command(run_id, "approve", {"gate": gate.id, "choice": gate.choices[0]})
+    choices = "\n".join(f"- **{plain(name)}** {plain(gate.meanings.get(name, ''))}" for name in gate.choices)
+    approval = {"gate": gate.id, "choice": gate.choices[0]}
+    approve = signal_command(run_id, "approve", approval)
     reject = signal_command(
         run_id, "reject", {"gate": gate.id, "note": "what to change"} if gate.can_send_back else gate.id
     )
@@ -54,12 +67,19 @@ def _how_to_answer(run_id: str, gate: Gate) -> str:
         [
             f"**{plain(gate.question)}**",
             choices,
-            "Send the signal `approve` with this input, from this page or a terminal:",
+            "Send the signal `approve` with this input:",
+            fenced(json.dumps(approval, ensure_ascii=False)),
+            "From a terminal:",
             fenced(approve),
             "Or `reject`, with or without a note:" if gate.can_send_back else "Or stop the run for now:",
             fenced(reject),
         ]
     )
+
+
+def _fact(gate: Gate, fact: str) -> str:
+    """What a permission allows is shown to the letter, and the UI curls quotes everywhere but in code."""
+    return fenced(fact) if gate.kind == "permission" else f"- {plain(fact)}"
 
 
 def _criteria(status: Status) -> str:

@@ -1,7 +1,10 @@
+import re
 from contextlib import suppress
 
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from markdown_it.common.utils import escapeHtml
 
 from loopwright.domain.errors import BadInput
 from loopwright.domain.gates import Gate, read_answer
@@ -51,3 +54,11 @@ def test_a_crowded_page_still_fits_and_says_how_to_answer():
     assert len(shown.encode()) < 20_000
     assert f"""-w 'it'"'"'s' --name approve --input '{{"gate": "{GATE.id}", "choice": "branch"}}'""" in shown
     assert "do not fit" in shown
+
+
+def test_prices_and_commands_are_shown_as_they_are():
+    fact = """Run `sh -c "echo $A $B" --force...`"""
+    gate = GATE.model_copy(update={"facts": [fact]})
+    shown = page(Status.of(RunState(key="k", id="r", kind="loop", job=Job(goal="g"), gates={gate.id: gate})))
+    assert not re.search(r"(?<!\\)\$", shown)
+    assert f"<li>{escapeHtml(fact)}</li>" in MarkdownIt().render(shown)

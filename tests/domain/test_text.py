@@ -21,7 +21,7 @@ def test_plain_text_renders_as_itself(text):
 @given(markup)
 def test_no_text_escapes_a_fence_or_a_cell(text):
     assert [token.type for token in MARKDOWN.parse(fenced(text))] == ["fence"]
-    assert MARKDOWN.render(table(["a", "b"], [[text, "last"]])).endswith(
+    assert MARKDOWN.render(table(["a", "b"], [[text, "last"]], plain)).endswith(
         "<td>last</td>\n</tr>\n</tbody>\n</table>\n"
     )
 

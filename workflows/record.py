@@ -1,0 +1,91 @@
+"""A run's state and log, and publishing them to the store and to Temporal's UI."""
+
+import asyncio
+from datetime import timedelta
+from itertools import count
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+from loopwright.domain.contracts import (
+    CHECKPOINT,
+    Checkpoint,
+    Contract,
+    Event,
+    EventKind,
+    In,
+    Out,
+)
+from loopwright.domain.page import page
+from loopwright.domain.state import RunState
+from loopwright.domain.status import Status
+from loopwright.domain.text import Ref, digest
+from workflows.attributes import search_attributes
+
+# Activities end their own retries, so this cap meets only a worker that crashes every time.
+RETRIES = RetryPolicy(
+    timedelta(milliseconds=500), maximum_interval=timedelta(seconds=5), maximum_attempts=200
+)
+
+
+class Record:
+    def __init__(self, state: RunState) -> None:
+        self.state = state
+        self._news: list[Event] = []
+        self._texts: list[str] = []
+        self._logged = count()
+        self._saving = asyncio.Lock()
+        self._saves_begun = self._saves_done = 0
+        self._documents_due = False
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._news)
+
+    def log(self, text: str, kind: EventKind = "step") -> None:
+        # Not a uuid: a signal that is logged must not shift the random ids of a task that is retried.
+        name = f"{workflow.info().run_id}/{next(self._logged)}/{digest(text)[:8]}"
+        self._news.append(Event(id=name, at=workflow.now(), kind=kind, text=text))
+
+    def keep(self, text: str) -> Ref:
+        """It is in the store after the next save, and never in history."""
+        self._texts.append(text)
+        return digest(text)
+
+    async def enter(self, phase: str, news: str) -> None:
+        self.state.phase = phase
+        self.log(news)
+        await self.save()
+
+    async def save(self, *, documents: bool = True) -> None:
+        """Branches that ask while a save is under way share the next one."""
+        self._documents_due |= documents
+        begun = self._saves_begun
+        async with self._saving:
+            if self._saves_done > begun:
+                return
+            self._saves_begun += 1
+            state, news, texts = self.state, list(self._news), list(self._texts)
+            documents, self._documents_due = self._documents_due, False
+            receipt = await self.quickly(
+                CHECKPOINT, Checkpoint(state=state, events=news, texts=texts, documents=documents)
+            )
+            self._saves_done = self._saves_begun
+            del self._news[: len(news)], self._texts[: len(texts)]
+            state.folder = receipt.folder
+            state.budget.usd_spent = receipt.budget.usd_spent
+            state.budget.minutes_used = receipt.budget.minutes_used
+            status = Status.of(state)
+            workflow.set_current_details(page(status))
+            if receipt.searchable and (changes := search_attributes(status)):
+                workflow.upsert_search_attributes(changes)
+
+    async def quickly(self, contract: Contract[In, Out], message: In) -> Out:
+        result: Out = await workflow.execute_local_activity(
+            contract.name,
+            message,
+            result_type=contract.returns,
+            start_to_close_timeout=timedelta(minutes=2),
+            retry_policy=RETRIES,
+        )
+        return result
