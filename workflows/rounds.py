@@ -125,7 +125,10 @@ async def _reassign(run: Run, progress: Progress) -> None:
     if run.state.route != "full" or not (above := promotions(run.state, progress.role)):
         return
     briefing = Reassigning(
-        task=progress.task, failures=failed(progress.latest.results), makers=[progress.role, *above]
+        task=progress.task,
+        diffstat=progress.work.diffstat if progress.work else "",
+        failures=failed(progress.latest.results),
+        makers=[progress.role, *above],
     )
     end = await try_for(run, f"reassigner of {progress.task.id}", "commander", briefing)
     if isinstance(end, Submitted) and (move := Reassignment(**end.result)).maker != progress.role:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from loopwright.domain.gates import Answer
 from loopwright.domain.job import Line, Strict
-from loopwright.domain.models import ModelName, Role
+from loopwright.domain.models import ModelName
 from loopwright.domain.permissions import Ask
 from loopwright.domain.rounds import Snapshot
 from loopwright.domain.text import Ref
@@ -32,7 +32,7 @@ class Advice(Strict):
 
 
 class Reassignment(Strict):
-    maker: Role
+    maker: Literal["routine", "craft", "craft_xhigh", "deep"]
     reason: Line
 
 

@@ -79,6 +79,7 @@ class Advising(Briefed, frozen=True):
 class Reassigning(Briefed, frozen=True):
     kind: Literal["reassigner"] = "reassigner"
     task: Task
+    diffstat: str
     failures: Results
     makers: list[Role]  # the present one first
 

@@ -76,7 +76,7 @@ class Strict(BaseModel, extra="forbid", frozen=True):
 
 
 class Criterion(Strict):
-    id: Name
+    id: Name = Field(description="Unique across the whole job or plan; `goal` is taken.")
     text: Line = Field(description="The condition, worded so that it is plainly true or false.")
     check: Line | None = Field(None, description="A shell command that exits 0 only if the condition holds.")
     report: InnerPath | None = Field(

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import PurePosixPath
 from typing import Literal
@@ -72,7 +72,7 @@ def protected_changes(
     protect: Sequence[str] | None,
     criteria: Sequence[Criterion],
     goal: str,
-    existing: Iterable[str],
+    existing: Collection[str],
 ) -> list[str]:
     """The changed paths that could alter how the work is judged, rather than the work itself."""
     if protect is not None and not protect:
@@ -85,6 +85,14 @@ def protected_changes(
         """A project's first tests, and what runs them, cannot undermine any that came before."""
         return any(map((_TESTS if protect is None else chosen).match_file, existing))
 
+    def is_asked_for(path: str) -> bool:
+        """A check names this new file, its module, or a folder of it that the baseline lacks."""
+        file = PurePosixPath(path)
+        named = [f"{folder}/" for folder in file.parents[:-1] if mentions(commands, str(folder))]
+        is_in_new_folder = any(not any(old.startswith(folder) for old in existing) for folder in named)
+        is_named_test = file.stem.startswith("test_") and mentions(commands, file.stem)
+        return mentions(commands, path) or is_named_test or is_in_new_folder
+
     def is_protected(path: str, change: Change) -> bool:
         if _OVERRIDES.match_file(path):
             return True
@@ -93,7 +101,7 @@ def protected_changes(
         # A goal that says `calendar.py` asks for that file; one that says `pytest` does not.
         if _shadows_a_module(path) and not ("." in path and mentions(goal, path)):
             return True
-        return chosen.match_file(path) and not mentions(commands, path) and has_tests()
+        return chosen.match_file(path) and not is_asked_for(path) and has_tests()
 
     return [path for path, change in changes.items() if is_protected(path, change)]
 

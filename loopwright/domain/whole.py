@@ -27,13 +27,15 @@ def whole_of(run: RunState, plan: Plan, diffstat: str) -> Progress:
 
 
 def light_whole_of(run: RunState) -> Progress:
-    """Nobody approved the plan, so it informs the maker but grants nothing."""
+    """Nobody approved the plan, so its checks and background serve, but it grants nothing."""
     assert run.plan
-    outline = [run.plan.summary, *(f"{task.goal} {task.background}".strip() for task in run.plan.tasks)]
+    outline = [f"{task.goal} {task.background}".strip() for task in run.plan.tasks]
     task = whole_task().model_copy(
         update={"background": "\n".join(outline), "browser": any(task.browser for task in run.plan.tasks)}
     )
-    whole = Progress.start(task, run.job.criteria, run.origin.snapshot)
+    planned = [each for part in run.plan.tasks if not part.read_only for each in part.criteria]
+    decidable = [each for each in planned if each.check or each.human]
+    whole = Progress.start(task, [*run.job.criteria, *decidable], run.origin.snapshot)
     whole.is_verified, whole.role = False, "craft" if run.route == "advisor" else run.plan.tasks[0].tier
     return whole
 

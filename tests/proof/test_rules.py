@@ -90,3 +90,20 @@ def test_a_missing_database_stops_the_run_though_some_tests_pass(output, stops):
 def test_a_program_that_uv_cannot_find_stops_the_run():
     run = CheckRun(exit_code=2, output="error: Failed to spawn: `pytest`\n  Caused by: No such file")
     assert "no program `pytest`" in checks.obstacle(run, "Fix it")
+
+
+@pytest.mark.parametrize(
+    ("check", "path", "protected"),
+    [
+        ("python -m unittest test_sizes", "test_sizes.py", False),
+        ("python -m unittest tests.test_sizes", "tests/test_sizes.py", False),
+        ("pytest tests/sizes", "tests/sizes/test_a.py", False),
+        ("pytest tests", "tests/sizes/test_a.py", True),
+        ("pytest tests/test_old.py", "tests/test_a.py", True),
+    ],
+)
+def test_a_new_test_that_a_check_asks_for_is_there_for_it(check, path, protected):
+    found = protected_changes(
+        {path: "added"}, protect=None, criteria=[criterion(check)], goal="", existing=["tests/test_old.py"]
+    )
+    assert found == [path] * protected
