@@ -24,6 +24,7 @@ class Terminal:
         self._ours, theirs = pty.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         env = stack.env | {"TERM": "xterm", "COLUMNS": "150"}
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job passes on "ignore"
         self.process = subprocess.Popen([BIN / "loopwright", *args], env=env, cwd=cwd, **streams)
         self._unread = ""
 
