@@ -69,7 +69,7 @@ async def _edit(run: Run, inquiry: Inquiry) -> None:
 
 
 async def _settle(run: Run, inquiry: Inquiry) -> None:
-    """Go again, close, or ask. In a mission, gaps and doubts reach the person as the next plan's risks."""
+    """Go again, close, or ask. A mission's gaps become risks in its plan, but a key doubt is always asked."""
     state = run.state
     if walls := inquiry.walls(state.job.sources):
         answer = await run.ask_to_go_on(questions.login(walls))
@@ -79,16 +79,17 @@ async def _settle(run: Run, inquiry: Inquiry) -> None:
             inquiry.send_back([topic for topic in inquiry.topics if topic.walls or topic.gap], answer.note)
         return
     decision = decide_research(inquiry, state.job.limits)
+    if state.kind == "mission" and decision != "again":
+        decision = "pass"
     if decision == "again":
         inquiry.go_again(inquiry.gaps)
-    elif state.kind == "mission" or (decision == "pass" and not inquiry.doubts):
+    elif decision == "pass" and not inquiry.doubts:
         inquiry.closed = True
     else:
-        gate = (
-            questions.doubts(inquiry)
-            if decision == "pass"
-            else questions.escalation(state, inquiry, decision)
-        )
+        if decision == "pass":
+            gate = questions.doubts(inquiry)
+        else:
+            gate = questions.escalation(state, inquiry, decision)
         state.phase = gate.kind
         answer = await run.decide(gate)
         if answer.choice == "stronger":

@@ -223,3 +223,10 @@ def test_a_page_from_the_open_web_is_not_shared_with_a_reader_of_files(own_stack
     stack.up().begin("Research", order).gate("escalation")
 
     assert "not one of the sites" in requests(stack.provider, "researcher")[-1].results[0]
+
+
+def test_a_key_doubt_reaches_a_person_even_in_an_unattended_mission(stack, cast, site, repo):
+    cast.commander = plans([{"id": "write", "goal": "Write it up"}], web_questions=["Alpha?"])
+    cast.researcher, cast.editor = reports(site.alpha), writes_up(doubts=["Whether the price includes tax"])
+    run = stack.begin("Mission", mission(repo, sources=[site.url], unattended=True))
+    assert "To verify: Whether the price includes tax" in run.gate("question").facts
