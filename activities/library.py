@@ -21,6 +21,7 @@ from loopwright.domain.quotation import Quotable
 from loopwright.domain.rounds import Snapshot
 from loopwright.domain.text import Ref, digest, shorten
 from loopwright.store import sources, texts
+from loopwright.store.dossiers import read_dossier, read_dossiers
 
 MAX_FILE_BYTES = 50_000_000
 
@@ -155,12 +156,11 @@ def _listed_file(file: Path) -> bytes:
 
 
 async def load_dossier(site: Site, ref: Ref | None) -> Dossier:
-    return Dossier.model_validate_json(await site.load(ref)) if ref else Dossier()
+    return await site.store.read(read_dossier, ref)
 
 
 async def load_dossiers(site: Site, inquiry: Inquiry | None) -> dict[int, Dossier]:
-    topics = inquiry.topics if inquiry else []
-    return {topic.number: await load_dossier(site, topic.gathered.dossier) for topic in topics}
+    return await site.store.read(read_dossiers, inquiry) if inquiry else {}
 
 
 async def keep_dossier(site: Site, dossier: Dossier) -> Gathered:

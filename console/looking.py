@@ -2,12 +2,12 @@
 
 from sqlalchemy import Connection
 
-from activities.documents.research import read_dossiers
 from console import terminal, views
 from console.engine import Engine
 from console.terminal import out, say, table
 from loopwright.domain.text import shorten
 from loopwright.store import runs
+from loopwright.store.dossiers import read_dossiers
 
 
 def list_runs(engine: Engine, most: int, as_json: bool) -> None:

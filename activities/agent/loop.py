@@ -71,10 +71,13 @@ class Agent:
             begin = Note(why="assignment", text=text, assignment=self.assignment)
             await talk.append(*setup, *self._decline("not_run"), begin)
         elif talk.unanswered and not talk.handing_off:
-            # Calls run in order, so only the first can have begun.
             tool = self.role.tool(talk.unanswered[0].name)
             if tool and not tool.repeatable:
-                await talk.append(*self._decline("interrupted")[:1], *self._decline("not_run")[1:])
+                await self._report_interruption()
+
+    async def _report_interruption(self) -> None:
+        """Calls run in order, so only the first can have begun."""
+        await self.talk.append(*self._decline("interrupted")[:1], *self._decline("not_run")[1:])
 
     def _decline(self, why: str) -> list[ToolResult]:
         return [ToolResult(call_id=call.id, text=notice(why), is_error=True) for call in self.talk.unanswered]
@@ -89,7 +92,7 @@ class Agent:
             await self.talk.append(self._result(call, f"Error: {error}", is_error=True))
             return None
         except OutOfBudget:
-            await self.talk.append(*self._decline("interrupted")[:1], *self._decline("not_run")[1:])
+            await self._report_interruption()
             raise
         match outcome:
             case str():

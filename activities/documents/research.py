@@ -13,8 +13,8 @@ from loopwright.domain.inquiry import Inquiry
 from loopwright.domain.job import Job
 from loopwright.domain.markdown import plain
 from loopwright.domain.synthesis import Report, headings_for
-from loopwright.domain.text import Ref
 from loopwright.store import texts
+from loopwright.store.dossiers import read_dossiers
 
 
 class Citations:
@@ -46,13 +46,6 @@ def link(source: Source) -> Block:
         return Block(plain(source.url))
     address = f"<{markdown.address(source.url)}>"
     return Block(f"{plain(source.title)} {address}".strip())
-
-
-def read_dossiers(db: Connection, inquiry: Inquiry) -> dict[int, Dossier]:
-    def read(ref: Ref | None) -> Dossier:
-        return Dossier.model_validate_json(texts.get(db, ref)) if ref else Dossier()
-
-    return {topic.number: read(topic.gathered.dossier) for topic in inquiry.topics}
 
 
 def render_research(db: Connection, job: Job, inquiry: Inquiry) -> dict[str, str]:
