@@ -6,9 +6,7 @@ import socket
 from datetime import timedelta
 
 from temporalio.api.namespace.v1 import NamespaceConfig
-from temporalio.api.workflowservice.v1 import (
-    UpdateNamespaceRequest,
-)
+from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 from temporalio.service import RPCError
 
 from loopwright.domain.errors import BadInput
@@ -20,12 +18,23 @@ from worker.client import connect
 LOOPBACK = "127.0.0.1"
 RETENTION = timedelta(days=3650)
 START_SECONDS = 90
+TRIES_FOR_FREE_PORTS = 4
 DYNAMIC_CONFIG = (
     "history.transferProcessorMaxPollRPS=1000",  # else each activity waits about 80 ms to be dispatched
 )
 
 
-def start_server(settings: Settings) -> processes.Record:
+def start_server(settings: Settings) -> None:
+    """Another program can take a port between our finding it free and Temporal's binding it."""
+    for _ in range(TRIES_FOR_FREE_PORTS):
+        if _launch(settings).is_alive:
+            return
+        if "address already in use" not in (reason := processes.last_words(settings.home, "server")):
+            break
+    raise BadInput(f"Temporal did not start: {reason}")
+
+
+def _launch(settings: Settings) -> processes.Record:
     home, before = settings.home, processes.recorded(settings.home, "server")
     # A worker that outlived the last server is waiting for it at the old port.
     port = _free_port(_port(before.address) if before else settings.temporal.port)
@@ -41,8 +50,6 @@ def start_server(settings: Settings) -> processes.Record:
     record = processes.Record.of(process.pid, address=f"{LOOPBACK}:{port}", ui=f"http://{LOOPBACK}:{ui_port}")
     processes.remember(home, "server", record)
     processes.wait_until(lambda: not record.is_alive or asyncio.run(_is_ready(settings)), START_SECONDS)
-    if not record.is_alive:
-        raise BadInput(f"Temporal did not start: {processes.last_words(home, 'server')}")
     return record
 
 
