@@ -5,12 +5,21 @@ from hypothesis import settings
 from temporalio.service import RPCError
 
 from loopwright.store import runs
+from tests.support.postgres import PROGRAMS, Postgres
 from tests.support.repos import BROKEN, repository
 from tests.support.scripts import Cast
 from tests.support.stack import Stack, eventually
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not PROGRAMS:
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

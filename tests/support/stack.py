@@ -58,8 +58,8 @@ def clean_environment():
 
 
 class Stack:
-    def __init__(self, home):
-        self.home, self.provider = home, ScriptedProvider(None)
+    def __init__(self, home, database_url=None):
+        self.home, self.database_url, self.provider = home, database_url, ScriptedProvider(None)
         self.binary = temporal_binary(Settings.load(CACHE))
         self._runner, self._client = asyncio.Runner(), None
 
@@ -67,7 +67,8 @@ class Stack:
         self.provider.__enter__()
         self.home.mkdir(exist_ok=True)
         settings = SETTINGS.format(binary=json.dumps(str(self.binary)), url=self.provider.url)
-        (self.home / "settings.toml").write_text(settings)
+        database = f'database_url = "{self.database_url}"\n' if self.database_url else ""
+        (self.home / "settings.toml").write_text(database + settings)
         self.env = clean_environment() | self.provider.environment() | {"LOOPWRIGHT_HOME": str(self.home)}
         self.settings = Settings.load(self.home)
         self.store = Store(self.settings)
