@@ -89,6 +89,8 @@ class Site:
             operators = self.settings.variables()
             known += [*named_as_secrets(operators), *filter(None, map(operators.get, self._granted_secrets))]
         with suppress(BadInput):
+            known.append(self.settings.inbox_token())
+        with suppress(BadInput):
             known += worth_masking(self.variables)
         return Masker(known, self.key)
 

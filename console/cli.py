@@ -317,7 +317,7 @@ def up(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Start Temporal and a worker in the background."""
+    """Start Temporal, a worker and the inbox in the background."""
     from console import services
 
     services.up(json, at_login)
@@ -392,3 +392,11 @@ def worker() -> None:
     from console import services
 
     services.work()
+
+
+@app.command()
+def inbox() -> None:
+    """Serve the web inbox in the foreground."""
+    from console import services
+
+    services.serve_inbox()

@@ -1,10 +1,12 @@
-"""`up`, `down` and `worker`."""
+"""`up`, `down`, `worker` and `inbox`."""
 
 import asyncio
+import os
 
 from console import at_login, terminal
+from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
-from worker import background, processes
+from worker import background, inbox, processes
 
 
 def up(as_json: bool, at_every_login: bool | None) -> None:
@@ -22,17 +24,21 @@ def up(as_json: bool, at_every_login: bool | None) -> None:
         at_login.install(settings)
     server, worker = (processes.running(settings.home, "server"), processes.running(settings.home, "worker"))
     assert worker
+    link = inbox.sign_in_link(settings)
     if as_json:
         return terminal.data(
             {
                 "address": worker.address,
                 "ui": server and server.ui,
+                "inbox": link,
                 "server_pid": server and server.pid,
                 "worker_pid": worker.pid,
             }
         )
     return terminal.say(
-        f"Loopwright is up. Temporal: {worker.address}" + (f"  Its UI: {server.ui}" if server else "")
+        f"Loopwright is up. Temporal: {worker.address}"
+        + (f"  Its UI: {server.ui}" if server else "")
+        + (f"\nInbox: {link}" if link else "")
     )
 
 
@@ -47,3 +53,21 @@ def work() -> None:
     settings = Settings.load()
     background.ensure_server(settings)
     asyncio.run(serve(settings))
+
+
+def serve_inbox() -> None:
+    from console.inbox.app import serve  # slow to import
+
+    settings = Settings.load()
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    other = processes.running(settings.home, "inbox")
+    if other and other.pid != os.getpid():  # a container that restarts gets its old pid again
+        raise BadInput(f"An inbox already serves http://{other.address}. `loopwright up` prints its link.")
+    with inbox.listen(settings) as listener:
+        inbox.announce(settings, listener, os.getpid())
+        if terminal.is_interactive():
+            print(f"Inbox: {inbox.sign_in_link(settings)}")
+        else:  # a log is no place for the token
+            where = "`inbox.token` in the settings" if settings.inbox.token else settings.inbox_token_file
+            print(f"Inbox: {inbox.inbox_url(settings)}  Sign in with the token from {where}", flush=True)
+        serve(settings, listener)

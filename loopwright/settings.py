@@ -1,6 +1,7 @@
 """The operator's settings: `settings.toml` in the data folder, overridden by the environment."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,8 +13,10 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    SecretStr,
     StringConstraints,
     ValidationError,
+    field_validator,
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
@@ -69,6 +72,22 @@ class Web(Section):
     pace_seconds: NonNegativeFloat = 0.25  # between requests to one host, after a first burst
 
 
+class Inbox(Section):
+    enabled: bool = True  # whether `up` starts it
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(7333, ge=0, le=65535)  # 0, or one that is taken, means any free one
+    url: str | None = None  # the address that people use, behind a proxy or a port mapping
+    token: SecretStr | None = Field(None, min_length=16)
+
+    @field_validator("url")
+    @classmethod
+    def _is_an_origin(cls, url: str) -> str:
+        found = re.fullmatch(r"(https?://(?:[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?)/?", url.lower())
+        if not found or not 0 < int(found[2] or 80) < 65536:
+            raise ValueError("give a scheme and a host but no path, as in https://inbox.example.com")
+        return found[1]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="LOOPWRIGHT_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
@@ -82,6 +101,7 @@ class Settings(BaseSettings):
     temporal: Temporal = Temporal()
     sandbox: Sandbox = Sandbox()
     web: Web = Web()
+    inbox: Inbox = Inbox()
 
     @classmethod
     def load(cls, home: Path | None = None) -> "Settings":
@@ -114,6 +134,16 @@ class Settings(BaseSettings):
         """The environment over the private `.env`, read afresh so that a new key needs no restart."""
         private = read_variables(self.home / ".env") if (self.home / ".env").exists() else {}
         return {name: value for source in (private, os.environ) for name, value in source.items() if value}
+
+    @property
+    def inbox_token_file(self) -> Path:
+        return self.home / "inbox.token"
+
+    def inbox_token(self) -> str:
+        """Empty until an inbox has been started, unless it is set."""
+        if self.inbox.token:
+            return self.inbox.token.get_secret_value()
+        return read_text(self.inbox_token_file).strip() if self.inbox_token_file.exists() else ""
 
     def all_providers(self) -> dict[str, Provider]:
         variables = self.variables()

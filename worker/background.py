@@ -1,4 +1,4 @@
-"""`up` and `down`: keeping the embedded server and one worker running."""
+"""`up` and `down`: keeping the embedded server, one worker and the inbox running."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ from filelock import FileLock
 from loopwright.domain.errors import BadInput
 from loopwright.domain.text import digest
 from loopwright.settings import Settings
-from worker import processes
+from worker import inbox, processes
 
 DRAIN_SECONDS = 20
 START_SECONDS = 60
@@ -33,26 +33,29 @@ def ensure_server(settings: Settings) -> None:
 
 
 def up(settings: Settings, *, refresh: bool) -> None:
-    """Start what is missing. With `refresh`, also restart a worker whose keys or settings are out of date."""
+    """Start what is missing. With `refresh`, also restart what has outdated keys or settings."""
     with _starting(settings):
         _down_mark(settings.home).unlink(missing_ok=True)
         ensure_server(settings)
         worker, configuration = processes.running(settings.home, "worker"), _configuration(settings)
         if worker and worker.configuration:
             moved = worker.address != _address(settings)
-            if moved or (
-                refresh and worker.configuration != configuration and _keeps_its_keys(worker, settings)
-            ):
+            if moved or (refresh and _is_outdated(worker, settings, configuration)):
                 processes.stop(settings.home, "worker", DRAIN_SECONDS + 5)
                 worker = None
         if not worker:
             _start_worker(settings, configuration)
+        served = processes.running(settings.home, "inbox")
+        if served and served.configuration and refresh and _is_outdated(served, settings, configuration):
+            processes.stop(settings.home, "inbox", DRAIN_SECONDS)
+        if settings.inbox.enabled and not processes.running(settings.home, "inbox"):
+            _start_inbox(settings, configuration)
 
 
 def down(settings: Settings) -> list[str]:
     with _starting(settings):
         _down_mark(settings.home).touch()
-        names: tuple[processes.Name, ...] = ("worker", "server")
+        names: tuple[processes.Name, ...] = ("inbox", "worker", "server")
         return [name for name in names if processes.stop(settings.home, name, DRAIN_SECONDS + 5)]
 
 
@@ -97,9 +100,11 @@ def key_names(settings: Settings) -> str:
     return " ".join(sorted(name for name in wanted if name and os.environ.get(name)))
 
 
-def _keeps_its_keys(worker: processes.Record, settings: Settings) -> bool:
-    """Open runs may need a key that was exported in another terminal."""
-    lost = [name for name in worker.keys.split() if name not in settings.variables()]
+def _is_outdated(process: processes.Record, settings: Settings, configuration: str) -> bool:
+    """Not if a restart would lose a key that was exported in another terminal, which open runs may need."""
+    if process.configuration == configuration:
+        return False
+    lost = [name for name in process.keys.split() if name not in settings.variables()]
     if lost and key_names(settings):
         raise BadInput(
             f"The running worker has {lost[0]}, which this shell lacks. Set it, or `loopwright down` first."
@@ -110,7 +115,8 @@ def _keeps_its_keys(worker: processes.Record, settings: Settings) -> bool:
 def _configuration(settings: Settings) -> str:
     providers, variables = settings.all_providers(), settings.variables()
     keys = [variables.get(provider.api_key_env or "") for provider in providers.values()]
-    return digest(version("loopwright"), settings.model_dump_json(), providers, keys)
+    token = inbox.token(settings) if settings.inbox.enabled else ""
+    return digest(version("loopwright"), settings.model_dump_json(), providers, keys, token)
 
 
 def _start_worker(settings: Settings, configuration: str) -> None:
@@ -123,6 +129,15 @@ def _start_worker(settings: Settings, configuration: str) -> None:
     if not processes.running(home, "worker"):
         process.kill()
         raise BadInput(f"The worker did not start: {processes.last_words(home, 'worker')}")
+
+
+def _start_inbox(settings: Settings, configuration: str) -> None:
+    """It is handed a socket that already listens, so there is no race for the port and no wait."""
+    with inbox.listen(settings) as listener:
+        command = [sys.executable, "-P", "-m", "console.inbox", str(listener.fileno())]
+        env = {**os.environ, "LOOPWRIGHT_HOME": str(settings.home)}
+        process = processes.launch(settings.home, "inbox", command, env, [listener.fileno()])
+        inbox.announce(settings, listener, process.pid, keys=key_names(settings), configuration=configuration)
 
 
 def is_served_from_elsewhere(settings: Settings) -> bool:

@@ -1,4 +1,4 @@
-"""The server and worker that run in the background, each known by a record in the data folder."""
+"""The server, worker and inbox that run in the background, each known by a record in the data folder."""
 
 import subprocess
 import time
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from loopwright.files import write_whole
 
-Name = Literal["server", "worker"]
+Name = Literal["server", "worker", "inbox"]
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -23,6 +23,7 @@ class Record(BaseModel, frozen=True):
     boot: str = ""  # what starts at login gets much the same pid and `born` after every boot
     address: str = ""
     ui: str = ""
+    wanted: str = ""  # the address that the settings asked for
     keys: str = ""  # the names of the providers' keys that it has
     configuration: str = ""  # set if `up` started it, and may therefore restart it
 
@@ -68,7 +69,7 @@ def log_file(home: Path, name: Name) -> Path:
 
 
 def launch(
-    home: Path, name: Name, command: Sequence[str], env: Mapping[str, str]
+    home: Path, name: Name, command: Sequence[str], env: Mapping[str, str], sockets: Sequence[int] = ()
 ) -> "subprocess.Popen[bytes]":
     """In a session of its own, so that Ctrl-C in the terminal does not reach it."""
     with log_file(home, name).open("ab") as log:
@@ -80,6 +81,7 @@ def launch(
             stdout=log,
             stderr=log,
             start_new_session=True,
+            pass_fds=sockets,
         )
 
 

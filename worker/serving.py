@@ -27,6 +27,7 @@ from worker import processes
 from worker.background import CONFIGURATION_VARIABLE, DRAIN_SECONDS, key_names
 from worker.client import address, connect
 from worker.documents import DocumentReader
+from worker.inbox import WithInbox
 from workflows.attributes import KEYS
 from workflows.brief import Brief
 from workflows.loop import Loop
@@ -93,13 +94,13 @@ def _worker(client: Client, resources: Resources) -> Worker:
     )
 
 
-def engine_addresses(settings: Settings, store: Store) -> list[str]:
+def engine_addresses(settings: Settings, store: Store) -> WithInbox:
     """What no command may reach, whatever it is granted."""
     server = processes.running(settings.home, "server")
     ui = [server.ui.removeprefix("http://")] if server else []
     is_remote = store.url.get_backend_name() != "sqlite"
     database = [f"{store.url.host or 'localhost'}:{store.url.port or 5432}"] if is_remote else []
-    return [address(settings), *ui, *database]
+    return WithInbox(settings, [address(settings), *ui, *database])
 
 
 async def _register_search_attributes(client: Client) -> bool:

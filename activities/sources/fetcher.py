@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -58,10 +58,14 @@ class Page:
 
 
 class Fetcher:
-    def __init__(self, settings: Settings, engine_addresses: Sequence[str]) -> None:
+    def __init__(self, settings: Settings, engine_addresses: Iterable[str]) -> None:
         self.settings = settings.web
-        self._engine = [Address.parse(address) for address in engine_addresses]
+        self._engine_addresses = engine_addresses
         self._hosts: dict[Address, Host] = {}
+
+    @property
+    def _engine(self) -> list[Address]:
+        return [Address.parse(address) for address in self._engine_addresses]
 
     def reach(self, listed: Sequence[str], *, only_listed: bool) -> Reach:
         return Reach(self._engine, self.settings.allow_private, addresses_of(listed), only_listed)

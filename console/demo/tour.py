@@ -20,7 +20,7 @@ from console.terminal import say
 from loopwright.domain.gates import Gate
 from loopwright.domain.job import MissionJob
 from loopwright.settings import Settings
-from worker import background, processes
+from worker import background, inbox, processes
 from worker.binary import temporal_binary
 
 
@@ -29,7 +29,7 @@ def run_demo() -> int:
     repo = _sample_repository(folder / "slug")
     say("The models in this demo are scripted and cost nothing; the dollars shown are list prices.", "bold")
     say("Temporal, the store, git, the sandbox and the checks are real.")
-    for number in (signal.SIGTERM, signal.SIGHUP):  # so that its server and worker are stopped too
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that its background processes are stopped too
         signal.signal(number, lambda *_: sys.exit(1))
     with ScriptedProvider(cast.script) as provider:
         settings = _isolate(folder / "home", provider.environment())
@@ -38,7 +38,8 @@ def run_demo() -> int:
             job = MissionJob(goal=cast.GOAL, repo=str(repo), path=[str(Path(sys.executable).parent)])
             engine.start(Order("mission", job), "demo")
             if server := processes.running(settings.home, "server"):
-                say(f"Temporal's UI, while the demo runs: {server.ui}\n")
+                say(f"Temporal's UI, while the demo runs: {server.ui}")
+            say(f"The inbox, where you can also answer its gates: {inbox.sign_in_link(settings)}\n")
             code = follow(engine, "demo", answerer=None if terminal.is_interactive() else _approve)
         finally:
             background.down(settings)
@@ -75,6 +76,7 @@ def _isolate(home: Path, scripted: dict[str, str]) -> Settings:
         LOOPWRIGHT_HOME=str(home),
         LOOPWRIGHT_TEMPORAL__BINARY=str(binary),
         LOOPWRIGHT_TEMPORAL__PORT="0",
+        LOOPWRIGHT_INBOX__PORT="0",
         LOOPWRIGHT_SANDBOX=theirs.sandbox.model_dump_json(),
         NO_PROXY="127.0.0.1",
         no_proxy="127.0.0.1",

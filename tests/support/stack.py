@@ -27,6 +27,10 @@ SETTINGS = """
 binary = {binary}
 port = 0
 
+[inbox]
+enabled = false
+port = 0
+
 [providers.local]
 api = "chat"
 base_url = "{url}/v1"
@@ -75,7 +79,7 @@ class Stack:
         return self
 
     def __exit__(self, *error):
-        for name in ("worker", "server"):
+        for name in ("inbox", "worker", "server"):
             self.kill(name)
         self.store.close()
         self._runner.close()

@@ -5,7 +5,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -27,7 +27,7 @@ HOW_TO_GET_ONE = (
 
 
 class Sandbox:
-    def __init__(self, settings: Settings, engine_addresses: Sequence[str]) -> None:
+    def __init__(self, settings: Settings, engine_addresses: Iterable[str]) -> None:
         self._settings = settings
         self._engine_addresses = engine_addresses
         self._backend: str | None = None
