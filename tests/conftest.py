@@ -14,6 +14,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep the shared stack's store in PostgreSQL.")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     if not PROGRAMS:
@@ -23,8 +27,9 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def shared_stack(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("home")) as stack:
+def shared_stack(tmp_path_factory, request):
+    database = request.getfixturevalue("postgres").new_database() if request.config.option.postgres else None
+    with Stack(tmp_path_factory.mktemp("home"), database) as stack:
         yield stack.up()
 
 

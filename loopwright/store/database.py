@@ -1,25 +1,21 @@
-"""Connections, migrations, and one writer that groups concurrent writes into a single commit."""
+"""Opening the store, bringing its schema up to date, and running operations on it."""
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future
-from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, inspect, make_url, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
+from loopwright.store.backends import begin_writing, engine_for
 from loopwright.store.tables import REVISION
+from loopwright.store.writer import Writer
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Operation = Callable[Concatenate[Connection, P], T]
-_Write = tuple[Callable[[Connection], Any], Future[Any]]
 
 
 class Store:
@@ -29,19 +25,15 @@ class Store:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         own_file = URL.create("sqlite", database=str(settings.home / "store.db"))
         try:
-            self.url = make_url(settings.database_url or own_file)
-            self._engine = create_engine(self.url, hide_parameters=True)
-            if self._is_sqlite:
-                event.listen(self._engine, "connect", _tune_sqlite)
-            self._migrate(settings.home)
-        except (SQLAlchemyError, ImportError) as error:
+            self._engine = engine_for(make_url(settings.database_url or own_file))
+            self.url = self._engine.url
+            self._migrate()
+        except (SQLAlchemyError, ValueError) as error:
             cause = getattr(error, "orig", error)
             raise BadInput(
                 f"The store cannot be opened: {cause}. Check the `database_url` setting."
             ) from None
-        self._writes: SimpleQueue[_Write | None] = SimpleQueue()
-        self._writer = Thread(target=self._keep_writing, name="store", daemon=True)
-        self._writer.start()
+        self._writer = Writer(self._engine)
 
     def read_now(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         with self._engine.connect() as db:
@@ -52,58 +44,27 @@ class Store:
 
     async def write(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Returns once the write is durable. Cancelling the caller does not withdraw it."""
-        done: Future[T] = Future()
-        done.set_running_or_notify_cancel()
-        self._writes.put((lambda db: operation(db, *args, **kwargs), done))
-        return await asyncio.wrap_future(done)
+        return await asyncio.wrap_future(self._writer.submit(lambda db: operation(db, *args, **kwargs)))
 
     def close(self) -> None:
-        self._writes.put(None)
-        self._writer.join()
+        self._writer.close()
         self._engine.dispose()
 
-    @property
-    def _is_sqlite(self) -> bool:
-        return self.url.get_backend_name() == "sqlite"
-
-    def _keep_writing(self) -> None:
-        while True:
-            waiting = [self._writes.get(), *(self._writes.get() for _ in range(self._writes.qsize()))]
-            self._commit([write for write in waiting if write])
-            if None in waiting:
-                return
-
-    def _commit(self, batch: list[_Write]) -> None:
-        try:
-            with self._engine.begin() as db:
-                if self._is_sqlite:  # take the write lock before reading, as FOR UPDATE does elsewhere
-                    db.exec_driver_sql("BEGIN IMMEDIATE")
-                results = [operation(db) for operation, _ in batch]
-        except Exception as error:
-            if len(batch) == 1:
-                batch[0][1].set_exception(error)
-            else:  # one write's failure must not be the others'
-                for write in batch:
-                    self._commit([write])
-        else:
-            for (_, done), result in zip(batch, results, strict=True):
-                done.set_result(result)
-
-    def _migrate(self, home: Path) -> None:
+    def _migrate(self) -> None:
         if self.read_now(_revision) == REVISION:
             return
         from alembic import command, config, util  # slow to import, and rarely needed
 
         plan = config.Config()
         plan.set_main_option("script_location", "loopwright.store:migrations")
-        with FileLock(home / "store.lock"), self._engine.begin() as db:
-            if self._is_sqlite:  # else its driver commits each schema change alone
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._engine.connect() as db:
+            begin_writing(db)
             plan.attributes["connection"] = db
             try:
                 command.upgrade(plan, "head")
             except util.CommandError:
                 raise BadInput("The store was written by a newer Loopwright. Upgrade to open it.") from None
+            db.commit()
 
 
 def _revision(db: Connection) -> str | None:
@@ -111,9 +72,3 @@ def _revision(db: Connection) -> str | None:
         return None
     revision: str | None = db.scalar(text("SELECT version_num FROM alembic_version"))
     return revision
-
-
-def _tune_sqlite(connection: Any, _: object) -> None:
-    # FULL, because Temporal's history must never be ahead of the journal, even after a power cut.
-    for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "synchronous = FULL"):
-        connection.execute(f"PRAGMA {pragma}")

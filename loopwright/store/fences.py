@@ -23,7 +23,7 @@ class Pen(NamedTuple):
         return f"{self.name}@{self.epoch}"
 
 
-_EPOCH = select(fences.c.epoch).where(fences.c.name == bindparam("name")).with_for_update()
+_EPOCH = select(fences.c.epoch).where(fences.c.name == bindparam("name"))
 
 
 def take(db: Connection, pen: Pen) -> None:

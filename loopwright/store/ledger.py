@@ -45,12 +45,12 @@ class Line(NamedTuple):
 
 _THIS_RUN = runs.c.key == bindparam("run")
 _THIS_LEASE = ledger.c.id == bindparam("lease")
-_BALANCE = select(*(runs.c[name] for name in Balance._fields)).where(_THIS_RUN).with_for_update()
+_BALANCE = select(*(runs.c[name] for name in Balance._fields)).where(_THIS_RUN)
 _LIVE = select(ledger.c.usd, ledger.c.renewed_at).where(
     ledger.c.run == bindparam("run"), ledger.c.state == "reserved"
 )
 _RESERVE = insert(ledger)
-_LEASE = select(ledger.c.run, ledger.c.state, ledger.c.usd).where(_THIS_LEASE).with_for_update()
+_LEASE = select(ledger.c.run, ledger.c.state, ledger.c.usd).where(_THIS_LEASE)
 _SETTLE = update(ledger).where(_THIS_LEASE)
 _SPEND = update(runs).where(_THIS_RUN).values(usd_spent=runs.c.usd_spent + bindparam("usd"))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, select, update
 
+from loopwright.domain.text import digest
 from loopwright.store.tables import insert_new, seen, watched
 
 CHUNK = 500  # values in one query
@@ -11,7 +12,10 @@ CHUNK = 500  # values in one query
 
 def watch(db: Connection, brief: str, records: Mapping[str, str]) -> None:
     """Sources that are already watched keep their records."""
-    rows = [{"brief": brief, "source": source, "record": record} for source, record in records.items()]
+    rows = [
+        {"brief": brief, "digest": digest(source), "source": source, "record": record}
+        for source, record in records.items()
+    ]
     db.execute(insert_new(db, watched), rows)
 
 
@@ -19,13 +23,15 @@ def records(db: Connection, brief: str, source: str | None = None) -> dict[str, 
     query = select(watched.c.source, watched.c.record).where(watched.c.brief == brief)
     return {
         row.source: row.record
-        for row in db.execute(query.where(watched.c.source == source) if source else query)
+        for row in db.execute(query.where(watched.c.digest == digest(source)) if source else query)
     }
 
 
 def rewrite(db: Connection, brief: str, source: str, record: str) -> None:
     db.execute(
-        update(watched).where(watched.c.brief == brief, watched.c.source == source).values(record=record)
+        update(watched)
+        .where(watched.c.brief == brief, watched.c.digest == digest(source))
+        .values(record=record)
     )
 
 

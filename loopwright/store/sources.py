@@ -3,17 +3,20 @@
 from sqlalchemy import Connection, select
 
 from loopwright.domain.findings import Source
+from loopwright.domain.text import digest
 from loopwright.store.tables import insert_new, sources
 
 
 def add(db: Connection, run: str, location: str, source: Source) -> None:
     """Known both by the address that was asked for and by the one that answered."""
     rows = [
-        {"run": run, "location": each, "record": source.model_dump_json()} for each in {location, source.url}
+        {"run": run, "location": digest(each), "record": source.model_dump_json()}
+        for each in {location, source.url}
     ]
     db.execute(insert_new(db, sources), rows)
 
 
 def find(db: Connection, run: str, location: str) -> Source | None:
-    record = db.scalar(select(sources.c.record).where(sources.c.run == run, sources.c.location == location))
+    query = select(sources.c.record).where(sources.c.run == run, sources.c.location == digest(location))
+    record = db.scalar(query)
     return Source.model_validate_json(record) if record else None

@@ -6,6 +6,7 @@ from sqlalchemy import (
     Column,
     Connection,
     Date,
+    Dialect,
     Double,
     Index,
     Insert,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    TypeDecorator,
     UniqueConstraint,
 )
 from sqlalchemy.dialects import postgresql, sqlite
@@ -22,6 +24,16 @@ from sqlalchemy.dialects import postgresql, sqlite
 REVISION = "0001"
 
 metadata = MetaData()
+
+
+class Words(TypeDecorator[str]):
+    """Text from outside, which may hold what no database takes: NUL, or half of a character."""
+
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "?").encode(errors="replace").decode()
+
 
 runs = Table(
     "runs",
@@ -56,7 +68,7 @@ accounts = Table(
     metadata,
     Column("run", String, primary_key=True),
     Column("identity", String, nullable=False),
-    Column("job", String, nullable=False),
+    Column("job", Words, nullable=False),
     Column("input_bytes", Integer, nullable=False),
     Column("retries", Integer, nullable=False),
     Column("result", String, nullable=False),
@@ -73,8 +85,8 @@ lessons = Table(
     Column("run", String, nullable=False),
     Column("day", Date, nullable=False),
     Column("state", String, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("evidence", Text, nullable=False),
+    Column("text", Words, nullable=False),
+    Column("evidence", Words, nullable=False),
     UniqueConstraint("run", "text"),
 )
 
@@ -86,7 +98,7 @@ events = Table(
     Column("run", String, nullable=False, index=True),
     Column("at", Double, nullable=False),
     Column("kind", String, nullable=False),
-    Column("text", Text, nullable=False),
+    Column("text", Words, nullable=False),
 )
 
 texts = Table(
@@ -100,7 +112,7 @@ memos = Table(
     "memos",
     metadata,
     Column("key", String, primary_key=True),
-    Column("value", Text, nullable=False),
+    Column("value", Words, nullable=False),
     Column("at", Double, nullable=False),
 )
 
@@ -127,9 +139,9 @@ ledger = Table(
     Column("run", String, nullable=False),
     Column("conversation", String, nullable=False),
     Column("holder", String, nullable=False),
-    Column("agent", String, nullable=False),
+    Column("agent", Words, nullable=False),
     Column("model", String, nullable=False),
-    Column("served_by", String),
+    Column("served_by", Words),
     Column("state", String, nullable=False),
     Column("usd", Double, nullable=False),
     Column("input", Integer, nullable=False, default=0),
@@ -145,7 +157,7 @@ sources = Table(
     "sources",
     metadata,
     Column("run", String, primary_key=True),
-    Column("location", String, primary_key=True),
+    Column("location", String, primary_key=True),  # a digest, since an address can be too long for an index
     Column("record", Text, nullable=False),
 )
 
@@ -153,7 +165,8 @@ watched = Table(
     "watched",
     metadata,
     Column("brief", String, primary_key=True),
-    Column("source", String, primary_key=True),
+    Column("digest", String, primary_key=True),
+    Column("source", Text, nullable=False),
     Column("record", Text, nullable=False),
 )
 
@@ -170,7 +183,7 @@ claims = Table(
     metadata,
     Column("run", String, primary_key=True),
     Column("name", String, primary_key=True),
-    Column("result", Text),
+    Column("result", Words),
 )
 
 

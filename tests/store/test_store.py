@@ -1,26 +1,34 @@
 import asyncio
+import random
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+from loopwright.domain.contracts import Event
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import Job
 from loopwright.domain.models import Usage
 from loopwright.domain.state import Budget, RunState
 from loopwright.settings import Settings
-from loopwright.store import fences, journal, ledger, runs, texts
+from loopwright.store import fences, journal, ledger, memory, runs, texts
 from loopwright.store.database import Store
 from loopwright.store.fences import Pen, Superseded
 from loopwright.store.tables import REVISION, metadata
+from tests.support.stack import eventually
 
 PEN = Pen("run", "conversation", 10)
 
 
 @pytest.fixture
-async def store(tmp_path):
-    store = Store(Settings.load(tmp_path))
+async def store(settings):
+    store = Store(settings)
     state = RunState(key="run", id="run", kind="loop", job=Job(goal="g"), budget=Budget(usd=1, minutes=1))
     await store.write(runs.control, state)
     await store.write(fences.take, PEN)
@@ -41,10 +49,10 @@ async def test_the_migrations_build_the_schema_that_the_code_expects(store):
     assert await store.read(lambda db: MigrationContext.configure(db).get_current_revision()) == REVISION
 
 
-async def test_a_store_from_a_newer_version_is_refused(store, tmp_path):
+async def test_a_store_from_a_newer_version_is_refused(store, settings):
     await store.write(lambda db: db.execute(text("UPDATE alembic_version SET version_num = 'future'")))
     with pytest.raises(BadInput, match="newer Loopwright"):
-        Store(Settings.load(tmp_path))
+        Store(settings)
 
 
 async def test_one_failing_write_spoils_none_of_those_committed_with_it(store):
@@ -98,3 +106,77 @@ async def test_a_lease_that_nobody_renews_becomes_unconfirmed_spend(store):
 async def test_parallel_activities_share_one_clock(store):
     await asyncio.gather(*(store.write(ledger.tick, PEN, 20) for _ in range(5)))
     assert 20 <= (await store.read(ledger.balance, "run")).seconds_used < 40
+
+
+async def test_two_processes_cannot_both_spend_the_last_of_a_budget(store, settings):
+    with closing(Store(settings)) as other:
+        asking = (
+            each.write(ledger.reserve, PEN, lease(str(n), 0.03)) for n, each in enumerate([store, other] * 30)
+        )
+        assert (await asyncio.gather(*asking)).count("granted") == 33
+
+
+def test_workers_that_start_together_migrate_once(settings):
+    opening = "from loopwright.store.database import *; Store(Settings.model_validate_json(input()))"
+    starting = [subprocess.Popen([sys.executable, "-c", opening], stdin=subprocess.PIPE) for _ in range(2)]
+    for each in starting:
+        with each.stdin:
+            each.stdin.write(settings.model_dump_json().encode())
+    assert [each.wait() for each in starting] == [0, 0]
+
+
+async def test_any_text_and_any_address_can_be_kept(store):
+    address = f"https://example.com/{random.Random(1).randbytes(3900).hex()}"
+    await store.write(runs.log, "run", [Event(id="1", at=datetime.now(UTC), kind="step", text="a\0b")])
+    await store.write(texts.remember, "half a character", "\udc80")
+    await store.write(memory.watch, "brief", {address: "first"})
+    await store.write(memory.rewrite, "brief", address, "second")
+
+    assert [each.text for each in await store.read(runs.history, "run")] == ["a?b"]
+    assert await store.read(memory.records, "brief", address) == {address: "second"}
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+async def test_a_write_waits_out_a_database_restart(store, postgres, caplog):
+    postgres.stop()
+    try:
+        writing = asyncio.ensure_future(store.write(journal.append, PEN, 0, ["paid for"]))
+        await asyncio.to_thread(eventually, lambda: "writes wait" in caplog.text)
+        assert not writing.done()
+    finally:
+        postgres.start()
+    await writing
+    assert await store.read(journal.entries, PEN.name) == ["paid for"]
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+async def test_a_worker_frozen_in_mid_write_holds_up_no_other_and_is_fenced_out(store, settings):
+    frozen, woken = threading.Event(), threading.Event()
+
+    def append_slowly(db):
+        journal.append(db, PEN, 0, ["late"])
+        frozen.set()
+        woken.wait(60)
+
+    writing = asyncio.ensure_future(store.write(append_slowly))
+    await asyncio.to_thread(frozen.wait)
+    with closing(Store(settings)) as successor:
+        await successor.write(fences.take, PEN._replace(epoch=11))
+    woken.set()
+    with pytest.raises(Superseded):
+        await writing
+    assert await store.read(journal.entries, PEN.name) == []
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("mysql://localhost/a", "SQLite or PostgreSQL"),
+        ("postgres://a:hunter22@h:x/d", "database_url"),
+        ("?", "parse"),
+    ],
+)
+def test_a_wrong_database_url_is_explained_without_its_password(tmp_path, url, cause):
+    with pytest.raises(BadInput, match=cause) as refusal:
+        Store(Settings.load(tmp_path).model_copy(update={"database_url": url}))
+    assert "hunter22" not in str(refusal.value)

@@ -1,0 +1,96 @@
+"""The one thread of a process that writes, grouping concurrent writes into a single commit."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from threading import Event, Thread
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError
+
+from loopwright.store.backends import begin_writing
+
+T = TypeVar("T")
+
+OUTAGE_SECONDS = 600  # for which a write, such as a reply that has been paid for, waits for the database
+RECONNECT_SECONDS = 0.25
+
+log = logging.getLogger(__name__)
+
+
+class Write(NamedTuple):
+    operation: Callable[[Connection], Any]
+    done: Future[Any]
+
+
+class Writer:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._db: Connection | None = None
+        self._waiting: SimpleQueue[Write | None] = SimpleQueue()
+        self._closing = Event()
+        self._thread = Thread(target=self._keep_writing, name="store", daemon=True)
+        self._thread.start()
+
+    def submit(self, operation: Callable[[Connection], T]) -> Future[T]:
+        write = Write(operation, Future())
+        write.done.set_running_or_notify_cancel()
+        self._waiting.put(write)
+        return write.done
+
+    def close(self) -> None:
+        self._closing.set()
+        self._waiting.put(None)
+        self._thread.join()
+        if self._db:
+            self._db.close()
+
+    def _keep_writing(self) -> None:
+        while True:
+            waiting = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
+            if batch := [write for write in waiting if write]:
+                self._settle(batch)
+            if None in waiting:
+                return
+
+    def _settle(self, batch: list[Write]) -> None:
+        try:
+            results = self._commit_patiently(batch)
+        except Exception as error:
+            if len(batch) > 1 and self._db:  # one write's failure must not be the others'
+                for write in batch:
+                    self._settle([write])
+            else:
+                for write in batch:
+                    write.done.set_exception(error)
+        else:
+            for write, result in zip(batch, results, strict=True):
+                write.done.set_result(result)
+
+    def _commit_patiently(self, batch: list[Write]) -> list[Any]:
+        """A commit whose answer was lost is done again. It then changes nothing, or fails on a unique key."""
+        deadline = time.monotonic() + OUTAGE_SECONDS
+        while True:
+            try:
+                self._db = self._db or self._engine.connect()
+                return _commit(self._db, batch)
+            except DBAPIError as error:
+                if error.connection_invalidated:
+                    log.warning("The store's connection was lost, so writes wait for it: %s", error.orig)
+                    self._db = None
+                if self._db or time.monotonic() > deadline or self._closing.wait(RECONNECT_SECONDS):
+                    raise
+
+
+def _commit(db: Connection, batch: list[Write]) -> list[Any]:
+    try:
+        begin_writing(db)
+        results = [write.operation(db) for write in batch]
+        db.commit()
+    except BaseException:
+        db.rollback()
+        raise
+    return results
