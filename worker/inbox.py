@@ -16,7 +16,7 @@ from worker import processes
 def inbox_url(settings: Settings) -> str | None:
     """With no token and no trailing slash. None if no inbox is known to be there."""
     record = processes.running(settings.home, "inbox")
-    return settings.inbox.url or (record and f"http://{record.address}")
+    return settings.inbox.url or (f"http://{record.address}" if record else None)
 
 
 def run_path(run_id: str, gate_id: str = "") -> str:
