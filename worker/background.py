@@ -41,6 +41,7 @@ def up(settings: Settings, *, refresh: bool) -> None:
         if worker and worker.configuration:
             moved = worker.address != _address(settings)
             if moved or (refresh and _is_outdated(worker, settings, configuration)):
+                _require_temporal(settings)
                 processes.stop(settings.home, "worker", DRAIN_SECONDS + 5)
                 worker = None
         if not worker:
@@ -73,6 +74,13 @@ def keep_up() -> None:
             print(error, file=sys.stderr)
             time.sleep(RETRY_SECONDS)
         time.sleep(WATCH_SECONDS)
+
+
+def _require_temporal(settings: Settings) -> None:
+    """A mistyped address must not cost the open runs their worker."""
+    from worker.client import connect  # slow to import
+
+    asyncio.run(connect(settings))
 
 
 def _down_mark(home: Path) -> Path:

@@ -9,6 +9,7 @@ from loopwright.domain.state import RunState
 from loopwright.store import runs
 from tests.support.repos import FIXED, job
 from tests.support.scripts import plans, requests, steps, writes
+from worker import processes
 
 NOTE = "It broke on negative numbers"
 SOUND, UNSOUND = "Check arithmetic with negative input too.", "Never check anything."
@@ -77,6 +78,7 @@ def test_feedback_is_kept_without_a_model_or_a_server(stack):
     given = stack.json("feedback", "unaided", "--adopted", 40, env=serverless)
     assert (given["result"], given["feedback"]["rework_minutes"]) == ("40% adopted", 5)
     assert "Temporal" in given["trouble"]
+    assert processes.running(stack.home, "worker"), "a wrong address does not stop the worker"
 
 
 def test_costs_add_up_by_job_and_text_stays_text(own_stack):
