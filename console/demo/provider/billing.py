@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import accumulate
 from threading import Lock
+from typing import NamedTuple
 
 import genai_prices
 
@@ -16,9 +17,15 @@ SHORTEST_CACHED = {"anthropic": 512, "responses": 1024, "chat": 1024}
 TOKENS_PER_RESULT = 500
 
 
+class Bill(NamedTuple):
+    model: str
+    usage: Usage
+    usd: float
+
+
 class Meter:
     def __init__(self) -> None:
-        self.usd = 0.0
+        self.bills: list[Bill] = []
         self._cached: set[tuple[object, str]] = set()
         self._lock = Lock()
 
@@ -41,11 +48,14 @@ class Meter:
                 web_searches=searches,
             )
             vendor = "anthropic" if seen.api == "anthropic" else "openai"
-            with suppress(LookupError):
-                self.usd += float(genai_prices.calc_price(tokens, seen.model, provider_id=vendor).total_price)
-        return Usage(
+        usd = 0.0
+        with suppress(LookupError):
+            usd = float(genai_prices.calc_price(tokens, seen.model, provider_id=vendor).total_price)
+        usage = Usage(
             input=read_in_all, cache_read=read, cache_write=written, output=output, searches=searches
         )
+        self.bills.append(Bill(seen.model, usage, usd))
+        return usage
 
     def _use_cache(self, prompt: Prompt, lengths: list[int]) -> tuple[int, int]:
         """Read the longest prefix that is cached and write the rest. Nothing expires."""

@@ -30,6 +30,7 @@ class ScriptedProvider:
         self.missing: set[str] = set()
         self.retired: set[str] = set()  # still described by the models API, but not served
         self._meter = Meter()
+        self.bills = self._meter.bills
         self._listener = Listener(self._respond)
         self.url = self._listener.url
 
@@ -42,7 +43,7 @@ class ScriptedProvider:
 
     @property
     def billed_usd(self) -> float:
-        return self._meter.usd
+        return sum(bill.usd for bill in self.bills)
 
     def environment(self) -> dict[str, str]:
         return {
