@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-live lint
+.PHONY: bench demo test test-live lint
 
 demo: $(INSTALLED)
 	$(BIN)/loopwright demo
@@ -14,6 +14,9 @@ test: $(INSTALLED)
 
 test-live: $(INSTALLED)
 	$(BIN)/pytest -q -m live -rs
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from console.demo.provider.wire import (
     THOUGHT,
     Answer,
     Setup,
+    Violation,
     halves,
     images_in,
     openai_error,
@@ -81,3 +82,7 @@ def events(answer: Answer) -> Iterator[Json]:
     yield chunk({}, STOPS.get(say.stop or "", say.stop) or ("tool_calls" if say.calls else "stop"))
     if counts := openai_usage(answer, "prompt_tokens", "completion_tokens"):
         yield head | {"choices": [], "usage": counts}
+
+
+def whole(answer: Answer) -> Json:
+    raise Violation("this server only streams chat completions")

@@ -99,6 +99,27 @@ def events(answer: Answer) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
+def whole(answer: Answer) -> Json:
+    """What the events add up to, for a client that does not stream."""
+    opening, *parts, ending, _ = events(answer)
+    content: list[Json] = []
+    for event in parts:
+        match event:
+            case {"content_block": block}:
+                content.append(block)
+            case {"delta": {"citation": citation}}:
+                content[-1].setdefault("citations", []).append(citation)
+            case {"delta": delta}:
+                (name,) = delta.keys() - {"type"}
+                content[-1][name] = content[-1].get(name, "") + delta[name]
+            case _ if "partial_json" in content[-1]:
+                content[-1]["input"] = json.loads(content[-1].pop("partial_json") or "{}")
+    message: Json = opening["message"] | ending["delta"] | {"content": content}
+    if message["usage"]:
+        message["usage"] |= {name: count for name, count in ending["usage"].items() if count}
+    return message
+
+
 def _content(answer: Answer, stop: str) -> Iterator[tuple[Json, list[Json]]]:
     def deltas(kind: str, name: str, text: str) -> list[Json]:
         return [{"type": f"{kind}_delta", name: half} for half in halves(text)]

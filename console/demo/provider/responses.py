@@ -76,6 +76,11 @@ def events(answer: Answer) -> Iterator[Json]:
     yield {"type": f"response.{ending['status']}", "response": response | ending}
 
 
+def whole(answer: Answer) -> Json:
+    *_, ending = events(answer)
+    return {"created_at": 0, **ending["response"]}
+
+
 def _output(answer: Answer) -> Iterator[tuple[Json, Json, str, str]]:
     """Each item, how it differs when first announced, and the kind and text of its deltas."""
     say = answer.say

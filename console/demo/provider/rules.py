@@ -86,7 +86,6 @@ def _prefixes(blocks: list[Block]) -> list[str]:
 
 def _check_fields(seen: Seen) -> None:
     body = seen.body
-    require(body.get("stream"), "this server only streams")
     require(any(block.kind == "message" for block in seen.blocks), "at least one user message is required")
     require(not body.keys() & {"temperature", "top_p", "top_k"}, "sampling parameters are not supported")
     choice = body.get("tool_choice", "auto")

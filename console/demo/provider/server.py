@@ -1,9 +1,9 @@
 """The scripted provider: who may ask, what exists, and how a script's answer goes out."""
 
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Self
+from typing import Self, TypeVar
 from urllib.parse import unquote
 
 from pydantic_core import to_json
@@ -19,6 +19,9 @@ from loopwright.domain.models import Usage
 WIRES: dict[str, Wire] = {"/v1/messages": messages, "/v1/responses": responses, "/v1/chat/completions": chat}
 ANTHROPIC_KEY, OPENAI_KEY = "scripted-anthropic-key", "scripted-openai-key"
 EVENTS_BEFORE_FAULT = 3
+
+Request = TypeVar("Request")
+Said = TypeVar("Said")
 
 
 class ScriptedProvider:
@@ -64,7 +67,7 @@ class ScriptedProvider:
         if path not in WIRES:
             return Response(404, b'{"detail": "Not Found"}')
         try:
-            return self._complete(wire, rules.read(wire, raw, headers))
+            return self.complete(wire, raw, headers)
         except Violation as violation:
             self.violations.append(str(violation))
             return _error(wire, Fault("status", 400, str(violation)))
@@ -81,7 +84,9 @@ class ScriptedProvider:
             entry["capabilities"] = {"effort": {"supported": bool(offered), **levels}}
         return Response(200, to_json(entry))
 
-    def _complete(self, wire: Wire, prompt: rules.Prompt) -> Response:
+    def complete(self, wire: Wire, raw: bytes, headers: dict[str, str]) -> Response:
+        """Raises Violation."""
+        prompt = rules.read(wire, raw, headers)
         seen = prompt.seen
         if seen.model in self.missing | self.retired:
             return _no_such_model(wire, seen.model)
@@ -89,18 +94,27 @@ class ScriptedProvider:
         said = self._ask_script(seen) if seen.tools else Say("OK")
         if isinstance(said, Fault):
             return _misbehave(wire, seen, said)
-        return _stream(wire, wire.events(_answer(seen, said, self._meter.charge(prompt, said))))
+        answer = _answer(seen, said, self._meter.charge(prompt, said))
+        return deliver(wire, answer, bool(seen.body.get("stream")))
 
     def _ask_script(self, seen: Seen) -> Say | Fault:
-        try:
-            said = self.script(seen)
-        except Exception as error:  # else it would look like an outage, and be retried in silence
-            raise Violation(f"the script raised {error!r}\n{traceback.format_exc()}") from None
+        said = ask(self.script, seen)
         if not isinstance(said, Say | Fault):
             raise Violation(f"the script returned {said!r}, which is neither a Say nor a Fault")
         if isinstance(said, Say) and len(said.searches) > seen.most_searches:
             raise Violation(f"the script searched more often than the {seen.most_searches} times allowed")
         return said
+
+
+def ask(script: Callable[[Request], Said], request: Request) -> Said:
+    try:
+        return script(request)
+    except Exception as error:  # else it would look like an outage, and be retried in silence
+        raise Violation(f"the script raised {error!r}\n{traceback.format_exc()}") from None
+
+
+def deliver(wire: Wire, answer: Answer, as_stream: bool) -> Response:
+    return _stream(wire, wire.events(answer)) if as_stream else Response(200, to_json(wire.whole(answer)))
 
 
 def _answer(seen: Seen, say: Say, usage: Usage) -> Answer:

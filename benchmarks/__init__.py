@@ -1,0 +1,1 @@
+"""Loopwright measured beside what a user would pick instead: `python -m benchmarks --help`."""

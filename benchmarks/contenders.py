@@ -1,0 +1,109 @@
+"""Starting Loopwright and its peers, each in processes of its own. This process only serves the models."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Self
+from uuid import uuid4
+
+import psutil
+
+from console.demo.provider import ScriptedProvider
+from tests.support.stack import CACHE, Stack
+from worker import processes
+
+ROOT = Path(__file__).parents[1]
+REQUIREMENTS = ROOT / "benchmarks/peers/requirements.txt"
+PROGRAMS = {"langgraph": "langgraph_agent", "pydantic-ai": "pydantic_agent", "sdk": "bare_sdk"}
+
+
+class Unfinished(Exception):
+    """A contender failed, or ran out of time."""
+
+
+@contextmanager
+def engine(provider: ScriptedProvider | None = None) -> Iterator[Stack]:
+    """`loopwright up` in a new data folder."""
+    with TemporaryDirectory() as scratch, Stack(Path(scratch, "home"), provider=provider) as stack:
+        yield stack.up()
+        assert not stack.provider.violations, stack.provider.violations[0]
+
+
+def new_folder(stack: Stack) -> Path:
+    return Path(mkdtemp(dir=stack.home.parent))
+
+
+def process_of(stack: Stack, name: processes.Name) -> psutil.Process:
+    return psutil.Process(processes.running(stack.home, name).pid)
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    """Its own, and that of the children that it has waited for."""
+    return sum(process.cpu_times()[:4])
+
+
+def peers_python() -> Path:
+    folder, wanted = CACHE / "peers", REQUIREMENTS.read_text()
+    python, installed = folder / "bin/python", folder / "installed.txt"
+    if not installed.exists() or installed.read_text() != wanted:
+        print(f"Installing the peers in {folder}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-qr", REQUIREMENTS], check=True, stdout=sys.stderr)
+        installed.write_text(wanted)
+    return python
+
+
+class Peer:
+    def __init__(self, name: str, stack: Stack, model: str, tools: Sequence[str], caching: bool = False):
+        self.name, self.folder = name, new_folder(stack)
+        self.database, self.log = self.folder / "checkpoints.db", self.folder / "log"
+        settings = {
+            "PEER_MODEL": model,
+            "PEER_TOOLS": " ".join(tools),
+            "PEER_CACHING": "on" if caching else "",
+            "PEER_DATABASE": str(self.database),
+            "PEER_TEMPORAL": processes.running(stack.home, "server").address,
+            "PYTHONPATH": str(ROOT),
+            "LANGSMITH_TRACING": "false",  # whatever the shell says, nothing is sent out
+        }
+        with self.log.open("w") as log:
+            self.process = psutil.Popen(
+                [peers_python(), "-m", f"benchmarks.peers.{PROGRAMS[name]}"],
+                env=stack.env | settings,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        self.latest: list[str] = []  # the ids of its last conversations
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        if self.process.poll() is None:
+            self.process.kill()
+            self.process.communicate()
+
+    def converse(self, folder: Path, conversations: Sequence[Sequence[str]], patience: float) -> None:
+        named = {uuid4().hex: prompts for prompts in conversations}
+        self.latest = list(named)
+        order = {"folder": os.fspath(folder), "conversations": named}
+        print(json.dumps(order), file=self.process.stdin, flush=True)
+        if not select.select([self.process.stdout], [], [], patience)[0]:
+            self.stop()
+            print(self.log.read_text()[-3000:], file=sys.stderr)
+            raise Unfinished(f"not done in {patience:g} s")
+        answer = self.process.stdout.readline()
+        assert answer.startswith("["), f"{self.name} broke down: {answer}{self.log.read_text()[-3000:]}"
+        if errors := json.loads(answer):
+            raise Unfinished(errors[0])

@@ -1,0 +1,28 @@
+"""Realistic text for tools to return: the source of Python's standard library, in pieces."""
+
+import sysconfig
+from collections.abc import Iterator
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+from loopwright.domain.masking import Masker
+
+
+@cache
+def _source() -> str:
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    return "".join(file.read_text("ascii", errors="ignore") for file in files)
+
+
+def pieces(size: int, seed: int = 0) -> Iterator[str]:
+    """Each seed cuts in other places, so that no repeat finds its text in a cache.
+
+    A piece that looks as if it held a secret is left out, so that every contender must return the same.
+    """
+    source, masker = _source(), Masker((), salt="")
+    for start in count(seed * 100_003, size):
+        place = start % (len(source) - size)
+        piece = source[place : place + size].strip()
+        if masker.mask(piece) == piece:
+            yield piece

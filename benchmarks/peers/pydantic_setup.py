@@ -1,0 +1,15 @@
+"""pydantic-ai's agent, apart from its workflow so that Temporal's sandbox does not build it for each run."""
+
+from pydantic_ai import Agent
+from pydantic_ai.durable_exec.temporal import TemporalDurability
+
+from benchmarks.peers.common import CACHING, MODEL, SYSTEM, TOOLS
+
+agent = Agent(
+    MODEL,
+    name="peer",
+    instructions=SYSTEM,
+    tools=TOOLS,
+    model_settings={"cache": True} if CACHING else None,
+    capabilities=[TemporalDurability()],
+)

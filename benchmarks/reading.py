@@ -1,0 +1,125 @@
+"""The speed measures' workload: agents that each read one file a turn, and a model that answers at once."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.contenders import Peer, Unfinished, cpu_seconds, new_folder, process_of
+from benchmarks.corpus import pieces
+from benchmarks.results import OURS
+from console.demo.provider import Call, Say, call
+from console.demo.provider.light import Glimpse
+from tests.support.repos import write
+from tests.support.scripts import Cast, reports
+from tests.support.stack import Stack
+
+ABOUT = "These files are pieces of the standard library."
+QUESTION = re.compile(r"What is in folder (\d+)\?$")
+
+
+class Clocks(NamedTuple):
+    seconds: float
+    contender_cpu: float
+    temporal_cpu: float
+    server_cpu: float
+
+
+class Files(NamedTuple):
+    folder: Path
+    texts: list[list[str]]  # by agent and turn
+
+    @classmethod
+    def make(cls, stack: Stack, agents: int, turns: int, size: int, seed: int = 0) -> "Files":
+        source = pieces(size, seed)
+        texts = [[next(source) for _ in range(turns)] for _ in range(agents)]
+        files = {path(agent, turn): texts[agent][turn] for agent in range(agents) for turn in range(turns)}
+        return cls(write(new_folder(stack), files | {"README.md": ABOUT}), texts)
+
+
+def path(agent: int, turn: int) -> str:
+    return f"folder{agent}/part{turn}.py"
+
+
+@dataclass
+class Reading:
+    """One contender's go at the files. Its window runs from the first request to the last."""
+
+    files: Files
+    watched: Sequence[psutil.Process]  # the contender, and Temporal's server
+    ids: Sequence[str] = ()  # of its workflows or threads
+    turns: int = 0
+    streamed: bool = False
+    transcript_bytes: int = 0  # of the largest request
+    job_seconds: float = 0
+    failure: str = ""
+    _requests: set[tuple[int, int]] = field(default_factory=set)
+    _marks: list[Clocks] = field(default_factory=list)
+    _lock: Lock = field(default_factory=Lock)
+
+    @property
+    def window(self) -> Clocks:
+        return Clocks(*(end - start for start, end in zip(*self._marks, strict=True)))
+
+    def reply(self, request: Glimpse) -> Say | None:
+        if not ("read_file" in request.tools and (asked := QUESTION.search(request.opening[-100:]))):
+            return None
+        agent, turn = int(asked[1]), request.turn
+        texts = self.files.texts[agent]
+        assert request.results(last=1) == texts[:turn][-1:], f"the result of turn {turn} is not its file"
+        self._note(agent, request)
+        if turn < len(texts):
+            return Say("I will read the next file.", [Call("read_file", {"path": path(agent, turn)})])
+        assert request.results(last=turn) == texts, "the transcript has lost a result"
+        return reports((ABOUT, "README.md", ABOUT)) if "submit" in request.tools else Say(ABOUT)
+
+    def _note(self, agent: int, request: Glimpse) -> None:
+        with self._lock:
+            if (agent, request.turn) in self._requests:
+                return
+            self._requests.add((agent, request.turn))
+            self.turns += request.turn > 0
+            self.streamed, self.transcript_bytes = request.streams, max(self.transcript_bytes, request.size)
+            if len(self._requests) == 1 or self.is_complete:
+                cpu = map(cpu_seconds, self.watched)
+                self._marks.append(Clocks(time.perf_counter(), *cpu, time.process_time()))
+
+    @property
+    def is_complete(self) -> bool:
+        return self.turns == sum(map(len, self.files.texts))
+
+
+def read(stack: Stack, peer: Peer | None, files: Files, patience: float) -> Reading:
+    """By the peer or, with none, by Loopwright. A wrong result raises; a failure to finish is recorded."""
+    reading = Reading(
+        files, [peer.process if peer else process_of(stack, "worker"), process_of(stack, "server")]
+    )
+    questions = [f"What is in folder {agent}?" for agent in range(len(files.texts))]
+    stack.provider.light_script = reading.reply
+    outline = call(
+        "submit", questions=[{"question": each, "web": False} for each in questions], until="Read."
+    )
+    stack.provider.script = Cast(outliner=outline)
+    start = time.perf_counter()
+    try:
+        if peer:
+            peer.converse(files.folder, [[question] for question in questions], patience)
+        else:
+            reading.ids = [research(stack, files.folder, questions)]
+    except Unfinished as error:
+        reading.failure = str(error)
+    reading.job_seconds = time.perf_counter() - start
+    assert not stack.provider.violations, stack.provider.violations[0]
+    assert reading.failure or reading.is_complete, f"{peer.name if peer else OURS} made {reading.turns} turns"
+    return reading
+
+
+def research(stack: Stack, folder: Path, questions: list[str]) -> str:
+    run = stack.begin("Research", {"goal": "Survey the code", "repo": str(folder), "questions": questions})
+    assert run.ended().outcome == "accepted", run.status.headline
+    return run.id
