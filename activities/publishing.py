@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from activities.documents.filing import file_away, plan_and_report
 from activities.documents.rendering import render_log
 from activities.documents.research import render_research
+from activities.notifying import notifying
 from activities.registry import implements
 from activities.site import Resources, Site
 from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint, ForRun, Named, Receipt
@@ -44,7 +45,12 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
         runs.attach(db, state.key, refs)
 
     await site.store.write(publish)
-    return Receipt(budget=state.budget, folder=state.folder, searchable=resources.searchable)
+    return Receipt(
+        budget=state.budget,
+        folder=state.folder,
+        searchable=resources.searchable,
+        notifying=notifying(site.settings),
+    )
 
 
 async def _documents(site: Site, state: RunState) -> dict[str, Ref]:

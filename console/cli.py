@@ -310,6 +310,14 @@ def doctor(json: Json = False) -> None:
 
 
 @app.command()
+def test_notice(json: Json = False) -> None:
+    """Send a notice to every target in the settings."""
+    from console.notices import send_test
+
+    raise typer.Exit(0 if send_test(json) else 1)
+
+
+@app.command()
 def up(
     at_login: Annotated[
         bool | None,

@@ -9,6 +9,7 @@ from activities.models.catalog import Catalog
 from activities.models.roster import resolve_roster
 from activities.models.types import ProviderError
 from activities.preflight import probe
+from activities.targets import targets
 from activities.workspace.sandbox import NoSandbox, Sandbox
 from console import terminal
 from loopwright.domain.errors import BadInput
@@ -45,6 +46,7 @@ async def _examine(settings: Settings) -> list[Finding]:
         await _finding("store", _store(settings)),
         await _finding("temporal", _temporal(settings)),
         await _finding("sandbox", _sandbox(settings)),
+        await _finding("notices", _notices(settings)),
     ]
     try:
         roster = resolve_roster(settings, ModelChoices(), NEEDED_ROLES["mission"])
@@ -92,6 +94,11 @@ async def _sandbox(settings: Settings) -> str:
         "off": "; commands can reach everything that you can",
     }
     return backend + remarks.get(backend, "")
+
+
+async def _notices(settings: Settings) -> str:
+    services = [str(target.service().service_name) for target in targets(settings)]
+    return f"{', '.join(services)}; `loopwright test-notice` sends one" if services else "none are set up"
 
 
 async def _model(catalog: Catalog, name: str) -> str:

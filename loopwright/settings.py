@@ -22,6 +22,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from loopwright.domain.errors import BadInput, explain
 from loopwright.domain.job import ModelChoices
+from loopwright.domain.masking import NOTICE_URLS
 from loopwright.files import read_text, read_variables
 
 
@@ -88,6 +89,16 @@ class Inbox(Section):
         return found[1]
 
 
+class Notices(Section):
+    urls: str = Field("", repr=False)  # Apprise's, separated by white space
+    remind_after_hours: float = Field(24, ge=0, le=8760)  # 0 means never
+
+    @field_validator("urls", mode="before")
+    @classmethod
+    def _joined(cls, urls: object) -> object:
+        return " ".join(map(str, urls)) if isinstance(urls, list) else urls
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="LOOPWRIGHT_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
@@ -102,6 +113,7 @@ class Settings(BaseSettings):
     sandbox: Sandbox = Sandbox()
     web: Web = Web()
     inbox: Inbox = Inbox()
+    notices: Notices = Notices()
 
     @classmethod
     def load(cls, home: Path | None = None) -> "Settings":
@@ -133,7 +145,8 @@ class Settings(BaseSettings):
     def variables(self) -> dict[str, str]:
         """The environment over the private `.env`, read afresh so that a new key needs no restart."""
         private = read_variables(self.home / ".env") if (self.home / ".env").exists() else {}
-        return {name: value for source in (private, os.environ) for name, value in source.items() if value}
+        sources = {NOTICE_URLS: self.notices.urls}, private, os.environ
+        return {name: value for source in sources for name, value in source.items() if value}
 
     @property
     def inbox_token_file(self) -> Path:

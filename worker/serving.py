@@ -14,7 +14,7 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities import baseline, delivering, measuring, preflight, publishing, scheduling
+from activities import baseline, delivering, measuring, notifying, preflight, publishing, scheduling
 from activities.agent import stints
 from activities.briefs import collecting, writing
 from activities.models.catalog import Catalog
@@ -27,21 +27,23 @@ from worker import processes
 from worker.background import CONFIGURATION_VARIABLE, DRAIN_SECONDS, key_names
 from worker.client import address, connect
 from worker.documents import DocumentReader
-from worker.inbox import WithInbox
+from worker.inbox import WithInbox, inbox_url, run_path
 from workflows.attributes import KEYS
 from workflows.brief import Brief
 from workflows.loop import Loop
 from workflows.mission import Mission
+from workflows.notices import Notice
 from workflows.reflection import Reflection
 from workflows.research import Research
 
-WORKFLOWS = (Loop, Mission, Research, Brief, Reflection)
+WORKFLOWS = (Loop, Mission, Research, Brief, Reflection, Notice)
 ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
     *(stints.stint, measuring.measure),
     *(delivering.merge_work, delivering.export, delivering.inspect, delivering.deliver),
     *(publishing.checkpoint, publishing.hand_in, publishing.recall, scheduling.next_run),
     *(collecting.open_edition, collecting.collect, collecting.pile_up, writing.write_brief),
+    notifying.notifier(inbox_url, run_path),
 )
 # Sharing these modules, instead of importing them again for each run, keeps a waiting run small.
 RUNNER = SandboxedWorkflowRunner(

@@ -18,6 +18,7 @@ from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
 from workflows.carrying import within_one_history
 from workflows.endings import Ending
+from workflows.notices import tell
 from workflows.preparing import reconfirm
 from workflows.run import Run
 
@@ -72,14 +73,23 @@ class RunWorkflow:
         await run.enter("preflight", f"Started a {self.kind}: {shorten(job.goal, 200)}")
 
     async def _recall(self) -> None:
+        loading = asyncio.create_task(self._load())
+        try:
+            await asyncio.shield(loading)
+        finally:  # a cancellation waits for the state, so that the ending goes on record
+            await loading
+        if not workflow.info().continued_run_id:
+            await reconfirm(self._run)
+
+    async def _load(self) -> None:
         run = self._run
         saved = await run.act(RECALL, Named(id=run.state.id), "Load the saved state")
         if saved.kind != self.kind:
             raise BadInput(f"Run `{saved.id}` is a {saved.kind}. Resume it with that workflow type.")
         run.state, self._started = saved, True
         if not workflow.info().continued_run_id:
-            saved.outcome, saved.summary, saved.paused, saved.gates, saved.asked = None, "", False, {}, {}
-            await reconfirm(run)
+            saved.outcome, saved.summary, saved.paused = None, "", False
+            saved.gates, saved.asked, saved.notices_due = {}, {}, {}
 
     async def _loaded(self) -> RunState:
         """A signal that comes before the state does is meant for that state."""
@@ -91,11 +101,17 @@ class RunWorkflow:
         state.outcome, state.summary, state.gates = outcome, summary, {}
         await workflow.wait_condition(workflow.all_handlers_finished)
         if self._started:  # a refused input must not hide an earlier run of this id
-            self._run.log(Status.of(state).headline)
-            saving = asyncio.create_task(self._run.save())
+            saving = asyncio.create_task(self._publish_ending())
             with suppress(asyncio.CancelledError):  # too late: it must not cost the run its outcome
                 await asyncio.shield(saving)
             await saving
+
+    async def _publish_ending(self) -> None:
+        run, headline = self._run, Status.of(self._run.state).headline
+        run.log(headline)
+        await run.save()
+        if not (self.kind == "brief" and run.state.outcome in ("accepted", "partial")):  # told when written
+            await tell(run, "ending", headline)
 
     @workflow.signal(description='{"gate": "<id>", "choice"?, "note"?, "by"?, "amount"?}, or just the id')
     async def approve(self, *arguments: Any) -> None:

@@ -26,6 +26,7 @@ from loopwright.domain.text import counted
 from workflows.agents import try_for
 from workflows.base import RunWorkflow
 from workflows.endings import Ending, Lapsed, TimeIsUp
+from workflows.notices import tell
 from workflows.parallel import together
 from workflows.preparing import confirm_models
 from workflows.run import Run
@@ -61,9 +62,14 @@ class Brief(RunWorkflow):
             )
             edition.file = state.delivery.place
             run.log(edition.file, "file")
-        read = f"{len(edition.having('ok'))} of {counted(len(edition.collected), 'source')} read"
-        summary = f"{counted(edition.pile.count, 'new item')}, {read}. The brief is {edition.file}"
-        raise Ending("accepted" if edition.is_whole else "partial", summary)
+            with run.in_one_history():
+                await tell(run, "brief", _summary(edition))
+        raise Ending("accepted" if edition.is_whole else "partial", _summary(edition))
+
+
+def _summary(edition: Edition) -> str:
+    read = f"{len(edition.having('ok'))} of {counted(len(edition.collected), 'source')} read"
+    return f"{counted(edition.pile.count, 'new item')}, {read}. The brief is {edition.file}"
 
 
 async def _collect(run: Run, edition: Edition) -> None:

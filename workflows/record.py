@@ -16,21 +16,37 @@ from loopwright.domain.contracts import (
     In,
     Out,
 )
+from loopwright.domain.notices import Notifying
 from loopwright.domain.page import page
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
-from loopwright.domain.text import Ref, digest
+from loopwright.domain.text import Ref, digest, shorten
 from workflows.attributes import search_attributes
 
 # Activities end their own retries, so this cap meets only a worker that crashes every time.
 RETRIES = RetryPolicy(
     timedelta(milliseconds=500), maximum_interval=timedelta(seconds=5), maximum_attempts=200
 )
+HEARTBEAT_TIMEOUT = timedelta(seconds=5)
+
+
+async def execute(contract: Contract[In, Out], message: In, summary: str) -> Out:
+    result: Out = await workflow.execute_activity(
+        contract.name,
+        message,
+        result_type=contract.returns,
+        summary=shorten(summary, 90),
+        start_to_close_timeout=timedelta(days=1),
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
+        retry_policy=RETRIES,
+    )
+    return result
 
 
 class Record:
     def __init__(self, state: RunState) -> None:
         self.state = state
+        self.notifying: Notifying | None = None  # as of the last save
         self._news: list[Event] = []
         self._texts: list[str] = []
         self._logged = count()
@@ -72,7 +88,7 @@ class Record:
             )
             self._saves_done = self._saves_begun
             del self._news[: len(news)], self._texts[: len(texts)]
-            state.folder = receipt.folder
+            state.folder, self.notifying = receipt.folder, receipt.notifying
             state.budget.usd_spent = receipt.budget.usd_spent
             state.budget.minutes_used = receipt.budget.minutes_used
             status = Status.of(state)

@@ -23,12 +23,11 @@ from loopwright.domain.contracts import (
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.models import ModelName
 from loopwright.domain.state import RunState
-from loopwright.domain.text import shorten
 from workflows.attributes import SCHEDULED_BY
 from workflows.endings import Ending, Lapsed, TimeIsUp
-from workflows.record import RETRIES, Record
+from workflows.notices import plan_notices, telling_of
+from workflows.record import Record, execute
 
-HEARTBEAT_TIMEOUT = timedelta(seconds=5)
 LAPSES_BEFORE_THE_NEXT_RUN = timedelta(minutes=1)
 LARGEST_HISTORY = 20_000_000  # bytes
 
@@ -98,18 +97,9 @@ class Run(Record):
     async def _execute(self, contract: Contract[In, Out], message: In, summary: str) -> Out:
         self._in_flight += 1
         try:
-            result: Out = await workflow.execute_activity(
-                contract.name,
-                message,
-                result_type=contract.returns,
-                summary=shorten(summary, 90),
-                start_to_close_timeout=timedelta(days=1),
-                heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                retry_policy=RETRIES,
-            )
+            return await execute(contract, message, summary)
         finally:
             self._in_flight -= 1
-        return result
 
     async def ask(self, question: Gate) -> Answer:
         """Branches with the same question take turns, so that each gets an answer of its own."""
@@ -123,9 +113,10 @@ class Run(Record):
         state, deadline = self.state, await self._deadline()
         gate = state.asked.get(question.gist) or await self._open(question)
         patience = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
-        with suppress(TimeoutError):
+        with telling_of(state, gate), suppress(TimeoutError):
             await workflow.wait_condition(lambda: gate in state.answers, timeout=patience)
         del state.asked[question.gist]
+        state.notices_due.pop(gate, None)
         if state.gates.pop(gate, None):
             self._stop = Lapsed("stopped", f"Gate {gate} lapsed, so that the schedule can go on.")
             self.log(self._stop.summary, "person")
@@ -140,6 +131,7 @@ class Run(Record):
         state.gates[gate.id], state.asked[question.gist] = gate, gate.id
         self.log(f"Gate {gate.id}: {gate.question}", "person")
         await self.save()
+        plan_notices(self, gate.id)
         return gate.id
 
     async def _deadline(self) -> datetime | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from activities.documents.rendering import fill, render
+from activities.documents.rendering import fill, render, render_log
 from loopwright.domain.state import RunState
 from loopwright.files import write_whole
 from loopwright.store import accounts, ledger, runs, texts
@@ -28,6 +28,12 @@ def refile_plan(db: Connection, state: RunState) -> None:
     if plan := plan_and_report(db, state).get(PLAN):
         runs.attach(db, state.key, {"plan": texts.put(db, plan)})
         file_away(Path(state.folder), PLAN, plan)
+
+
+def refile_log(db: Connection, key: str, folder: Path) -> None:
+    log = render_log(runs.state(db, key), runs.history(db, key))
+    runs.attach(db, key, {"log": texts.put(db, log)})
+    file_away(folder, "LOG.md", log)
 
 
 def file_away(folder: Path, path: str, text: str) -> None:

@@ -10,6 +10,7 @@ from loopwright.domain.agents import Assignment, Response, StintEnd
 from loopwright.domain.edition import Collected, Edition, Pile
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.models import ModelName, Roster
+from loopwright.domain.notices import News, Notifying
 from loopwright.domain.permissions import Grants
 from loopwright.domain.plan import Task
 from loopwright.domain.rounds import Results, Snapshot
@@ -75,6 +76,7 @@ class Receipt(Message, frozen=True):
     budget: Budget
     folder: str
     searchable: bool
+    notifying: Notifying | None
 
 
 class Named(Message, frozen=True):
@@ -191,6 +193,17 @@ class WriteBrief(ForRun, frozen=True):
     edition: Edition
 
 
+class Notify(Message, frozen=True):
+    """Not a `ForRun`, whose time would count against the run."""
+
+    news: News
+    retry_in: int | None  # seconds; None at the last attempt
+
+
+class Notified(Message, frozen=True):
+    is_settled: bool  # no target is left to try again
+
+
 # Local activities: quick, and their input never enters history.
 CAST = Contract("cast", RunState, Cast)
 CHECKPOINT = Contract("checkpoint", Checkpoint, Receipt)
@@ -211,3 +224,4 @@ OPEN_EDITION = Contract("open_brief", ForRun, Edition)
 COLLECT = Contract("collect", Collect, Collected)
 PILE_UP = Contract("merge_items", PileUp, Pile)
 WRITE_BRIEF = Contract("write_brief", WriteBrief, Delivery)
+NOTIFY = Contract("send_notice", Notify, Notified)

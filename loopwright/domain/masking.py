@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from loopwright.domain.text import digest
 
 PLACEHOLDER = re.compile(r"\[\[secret:[0-9a-f]{8}\]\]")
+NOTICE_URLS = "LOOPWRIGHT_NOTICES__URLS"
 
 _SECRET_NAME = re.compile(r"key|token|secret|passw|pwd|credential|cookie", re.IGNORECASE)
 _PLAIN_SETTING = re.compile(r"(?:\w*_|PG)?(?:HOST|ENV|MODULE|NAME|USER|DATABASE|DB|LEVEL)=[A-Za-z_.-]+")
@@ -79,7 +80,9 @@ def worth_masking(variables: Mapping[str, str]) -> list[str]:
 
 
 def named_as_secrets(variables: Mapping[str, str]) -> list[str]:
-    return [value for name, value in variables.items() if len(value) >= 12 and _SECRET_NAME.search(name)]
+    named = [value for name, value in variables.items() if len(value) >= 12 and _SECRET_NAME.search(name)]
+    urls = [url for url in variables.get(NOTICE_URLS, "").split() if len(url) >= 12]
+    return [*named, *urls, *(token for url in urls for token in re.findall(r"[\w-]{20,}", url))]
 
 
 class Masker:

@@ -1,5 +1,6 @@
 """Everything a run knows. It is serialisable, so that a stopped run can start again from it."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field, SerializeAsAny, ValidationInfo, field_validator
@@ -18,6 +19,7 @@ from loopwright.domain.text import Ref
 Outcome = Literal["accepted", "unverified", "partial", "overridden", "rejected", "stopped", "failed"]
 MissionRoute = Literal["direct", "advisor", "full"]
 Route = Literal["branch", "apply"]
+Occasion = Literal["gate", "reminder", "brief", "ending"]  # for a notice
 
 
 class Baseline(BaseModel, frozen=True):
@@ -96,6 +98,7 @@ class RunState(BaseModel):
     gates: dict[str, Gate] = Field(default_factory=dict)
     asked: dict[str, str] = Field(default_factory=dict)  # the gates whose answers are unread, by their gist
     answers: dict[str, Answer] = Field(default_factory=dict)
+    notices_due: dict[str, dict[Occasion, datetime]] = Field(default_factory=dict)  # by gate
     grants: Grants = Field(default_factory=Grants)
     steering: list[str] = Field(default_factory=list)
     clarifications: list[str] = Field(default_factory=list)  # answers to agents' questions

@@ -1,0 +1,87 @@
+"""One attempt at a notice, to each target that does not have it yet."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from uuid import uuid4
+
+from sqlalchemy import Connection
+
+from activities.documents.filing import refile_log
+from activities.failures import Expected
+from activities.registry import Implementation, implements
+from activities.site import Resources, Site
+from activities.targets import Target, targets
+from loopwright.domain.contracts import NOTIFY, Event, EventKind, Notified, Notify
+from loopwright.domain.errors import BadInput
+from loopwright.domain.notices import Notifying, Wording, word
+from loopwright.domain.text import digest
+from loopwright.settings import Settings
+from loopwright.store import claims, runs
+
+MOST_AT_ONCE = 16  # so that a service that hangs leaves the worker's other slots to runs
+
+
+def notifying(settings: Settings) -> Notifying | None:
+    with suppress(BadInput):  # an unreadable `.env` must not cost a run its checkpoint
+        if targets(settings):
+            return Notifying(remind_after_hours=settings.notices.remind_after_hours)
+    return None
+
+
+def notifier(
+    inbox_url: Callable[[Settings], str | None], run_path: Callable[[str, str], str]
+) -> Implementation[Notify, Notified]:
+    """The worker knows where the inbox is, and lends that knowledge."""
+    places = asyncio.Semaphore(MOST_AT_ONCE)
+
+    @implements(NOTIFY)
+    async def notify(resources: Resources, order: Notify) -> Notified:
+        if places.locked():
+            raise Expected("Other notices are being sent.")
+        async with places:
+            news, state = order.news, await resources.store.read(runs.state, order.news.about)
+            if news.gate and news.gate not in state.gates:
+                return Notified(is_settled=True)
+            site, inbox = Site(resources, state), inbox_url(resources.settings)
+            wording = word(news, state, inbox and inbox + run_path(state.id, news.gate), site.mask)
+            settled = await asyncio.gather(
+                *(_attempt(site, order, target, wording) for target in targets(site.settings))
+            )
+        return Notified(is_settled=all(settled))
+
+    return notify
+
+
+async def _attempt(site: Site, order: Notify, target: Target, wording: Wording) -> bool:
+    """False if this target is to be tried again."""
+    news = order.news
+    claim = f"notice:{news.name}:{digest(site.key, target.url)[:16]}"
+    if await site.store.read(claims.result, site.key, claim):
+        return True
+    try:
+        trouble, retry_in = await target.send(wording), order.retry_in
+    except BadInput:
+        trouble, retry_in = "its URL is malformed", None
+    what = f"The {news.occasion} notice{news.gate and f' for {news.gate}'}"
+    kind: EventKind
+    if not trouble:
+        kind, text = "step", f"{what} was sent to {target}."
+    elif retry_in:
+        kind, text = "retry", f"{what} did not reach {target}: {trouble}. Trying again in {retry_in} s."
+    else:
+        kind, text = (
+            "failure",
+            f"{what} did not reach {target}: {trouble}. `loopwright test-notice` tries it.",
+        )
+
+    def record(db: Connection) -> None:
+        if kind != "retry":
+            claims.take(db, site.key, claim)
+            claims.fulfil(db, site.key, claim, kind)
+        runs.log(db, site.key, [Event(id=uuid4().hex, at=datetime.now(UTC), kind=kind, text=text)])
+
+    await site.store.write(record)
+    await site.store.write(refile_log, site.key, site.folder)  # the run may have made its last checkpoint
+    return kind != "retry"
