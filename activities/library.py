@@ -64,7 +64,9 @@ class Library:
         except FetchError as error:
             await self._note_if_absent(url, error)
             raise
-        await site.store.write(texts.remember, _memo("newer", site.key, url), source.model_dump_json())
+        await site.store.write(
+            texts.remember, _memo("newer", site.key, url), source.model_dump_json(), site.key
+        )
         return source
 
     async def quotable(self, source: Source) -> Quotable:
@@ -76,7 +78,9 @@ class Library:
 
     async def _note_if_absent(self, location: str, error: FetchError) -> None:
         if error.kind == "missing":
-            await self.site.store.write(texts.remember, _memo("absent", self.site.key, location), str(error))
+            await self.site.store.write(
+                texts.remember, _memo("absent", self.site.key, location), str(error), self.site.key
+            )
 
     async def _read(self, location: str) -> Document:
         if not is_url(location):

@@ -62,7 +62,9 @@ class Examiner:
         run = await self._once(criterion, self.order.base)
         is_the_persons = any(each.id == criterion.id for each in self.site.job.criteria)
         if is_the_persons and (obstacle := checks.obstacle(run, self.site.job.goal)):
-            await self.site.store.write(texts.remember, self._memo(criterion, self.order.base), "")
+            await self.site.store.write(
+                texts.remember, self._memo(criterion, self.order.base), "", self.site.key
+            )
             raise BadInput(
                 f"The check `{criterion.check}` cannot run: {obstacle}.\n{abridge(run.output, 600)}"
             )
@@ -150,7 +152,7 @@ class Examiner:
 
         def remember(db: Connection) -> None:
             fences.check(db, attempt)  # a superseded attempt ran in a folder that was taken from it
-            texts.remember(db, memo, value)
+            texts.remember(db, memo, value, self.site.key)
 
         await self.site.store.write(remember)
         return run

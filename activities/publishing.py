@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 from sqlalchemy import Connection
+from temporalio import activity
 
 from activities.documents.filing import file_away, plan_and_report
 from activities.documents.rendering import render_log
@@ -14,7 +15,7 @@ from activities.site import Resources, Site
 from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint, ForRun, Named, Receipt
 from loopwright.domain.errors import BadInput
 from loopwright.domain.rounds import Snapshot
-from loopwright.domain.state import Delivery, RunState
+from loopwright.domain.state import PRUNED, Delivery, RunState
 from loopwright.domain.text import Ref
 from loopwright.files import write_beside
 from loopwright.store import ledger, runs, texts
@@ -82,7 +83,7 @@ async def _diff(site: Site, base: Snapshot, snapshot: Snapshot) -> Ref:
     memo = f"diff:{site.key}:{base}:{snapshot}"
     if not (ref := await site.store.read(texts.recall, memo)):
         ref = await site.keep(await asyncio.to_thread(lambda: site.mask(site.snapshots.diff(base, snapshot))))
-        await site.store.write(texts.remember, memo, ref)
+        await site.store.write(texts.remember, memo, ref, site.key)
     return ref
 
 
@@ -98,10 +99,19 @@ async def hand_in(resources: Resources, message: ForRun) -> Delivery:
 
 @implements(RECALL)
 async def recall(resources: Resources, wanted: Named) -> RunState:
-    published = await resources.store.read(runs.require, wanted.id)
-    state = await resources.store.read(runs.state, published.key)
+    return await resources.store.write(_reopen, wanted.id, activity.info().workflow_type)
+
+
+def _reopen(db: Connection, run_id: str, workflow_type: str | None) -> RunState:
+    """In one write, so that `prune` comes either before it or not at all."""
+    state = runs.state(db, runs.require(db, run_id).key)
     if state.outcome not in (None, "stopped", "failed"):
         raise BadInput(
             f"Run `{state.id}` ended as {state.outcome}. Only a failed or stopped run can be resumed."
         )
+    if state.pruned:
+        raise BadInput(f"Run `{state.id}` {PRUNED}. Start the job anew.")
+    if state.kind.title() != workflow_type:
+        raise BadInput(f"Run `{state.id}` is a {state.kind}. Resume it with that workflow type.")
+    runs.reopen(db, state.key)
     return state

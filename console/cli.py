@@ -310,6 +310,21 @@ def doctor(json: Json = False) -> None:
 
 
 @app.command()
+def prune(
+    older_than: Annotated[float, Option(metavar="DAYS", help="Runs that ended at least so long ago.")] = 30,
+    undelivered: Annotated[
+        bool, Option("--undelivered", help="Also stopped, failed and rejected runs, whose work is then lost.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only report what would go.")] = False,
+    json: Json = False,
+) -> None:
+    """Remove old runs' workspaces and transcripts. Their reports and costs stay."""
+    from console import pruning
+
+    pruning.report(pruning.prune(_engine(), older_than, undelivered=undelivered, dry_run=dry_run), json)
+
+
+@app.command()
 def test_notice(json: Json = False) -> None:
     """Send a notice to every target in the settings."""
     from console.notices import send_test

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from datetime import date
+from pathlib import Path
 
 from sqlalchemy import Connection
 from temporalio.client import WorkflowFailureError
@@ -22,6 +23,7 @@ def feedback(engine: Engine, run_id: str, reflect: bool, as_json: bool, **given:
     if not engine.ending(run_id):
         raise BadInput(f"Run `{run_id}` has not finished, so there is no result to give feedback on.")
     state = engine.store.read_now(runs.state, engine.published(run_id).key)
+    state.folder = str(engine.settings.home / "runs" / Path(state.folder).name)  # the data folder may have moved
     adoption = engine.call(engine.store.write(_save, state, given))
     say(f"Saved: {adoption.result}.", console=terminal.err if as_json else terminal.out)
     trouble = _reflect(engine, state) if reflect else None

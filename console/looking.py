@@ -43,10 +43,10 @@ def show(engine: Engine, run_id: str, as_json: bool) -> None:
 
 
 def _findings(db: Connection, key: str) -> dict[str, object]:
-    inquiry = runs.state(db, key).inquiry
-    if not (inquiry and inquiry.topics):
+    state = runs.state(db, key)
+    if state.pruned or not (state.inquiry and state.inquiry.topics):
         return {}
-    findings = (each for dossier in read_dossiers(db, inquiry).values() for each in dossier.findings)
+    findings = (each for dossier in read_dossiers(db, state.inquiry).values() for each in dossier.findings)
     shown = {"id", "claim", "url", "quote", "formula", "inputs", "problem"}
     return {"findings": [each.model_dump(include=shown) | {"verified": each.verified} for each in findings]}
 

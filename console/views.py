@@ -8,6 +8,7 @@ from rich.text import Text
 
 from console.terminal import say, table, text
 from loopwright.domain.gates import Gate
+from loopwright.domain.state import PRUNED
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
 
@@ -40,6 +41,8 @@ def progress(status: Status) -> Group:
 def show_run(console: Console, status: Status) -> None:
     say(f"{status.id}: {status.headline}", "bold", console)
     say(f"Spent {spending(status)}. Files in {status.folder}", "dim", console)
+    if status.pruned:
+        say(f"It {PRUNED}.", "dim", console)
     if status.criteria:
         console.print(criteria(status))
     if status.diffstat:

@@ -11,7 +11,7 @@ from console import terminal
 from console.engine import Engine
 from loopwright.domain.errors import BadInput, suggest
 from loopwright.domain.rounds import Snapshot
-from loopwright.domain.state import RunState
+from loopwright.domain.state import PRUNED, RunState
 from loopwright.store import runs, texts
 
 
@@ -54,6 +54,8 @@ def _locate(
     engine: Engine, run_id: str, task: str | None, number: int | None
 ) -> tuple[Snapshots, Snapshot, Snapshot]:
     state = engine.store.read_now(runs.state, engine.published(run_id).key)
+    if state.pruned:
+        raise BadInput(f"Run `{run_id}` {PRUNED}. Its reports are in {state.folder}.")
     snapshots = snapshots_of(engine.settings, state.key)
     if not state.baseline or not snapshots.has(state.baseline.snapshot):
         raise BadInput(f"Run `{run_id}` has no files in {snapshots.folder}.")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from temporalio.worker import Interceptor, WorkflowInterceptorClassInput
 
 from loopwright.domain.contracts import READ_DOCUMENT
+from loopwright.domain.state import PRUNED
 from loopwright.domain.text import pages
 from loopwright.store import runs, texts
 from loopwright.store.database import Store
@@ -37,7 +38,8 @@ def _page(db: Connection, key: str, arguments: Sequence[object]) -> dict[str, An
         case _:
             return {"error": 'Send a name, or {"name": "diff", "page": 2}.', "documents": sorted(documents)}
     if name not in documents:
-        return {"error": "The run has no such document yet.", "documents": sorted(documents)}
+        why = PRUNED if documents and runs.state(db, key).pruned else "has no such document yet"
+        return {"error": f"The run {why}.", "documents": sorted(documents)}
     parts = pages(texts.get(db, documents[name]), PAGE)
     if not 1 <= number <= len(parts):
         return {"error": "There is no such page.", "pages": len(parts)}

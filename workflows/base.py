@@ -84,8 +84,6 @@ class RunWorkflow:
     async def _load(self) -> None:
         run = self._run
         saved = await run.act(RECALL, Named(id=run.state.id), "Load the saved state")
-        if saved.kind != self.kind:
-            raise BadInput(f"Run `{saved.id}` is a {saved.kind}. Resume it with that workflow type.")
         run.state, self._started = saved, True
         if not workflow.info().continued_run_id:
             saved.outcome, saved.summary, saved.paused = None, "", False

@@ -21,6 +21,8 @@ MissionRoute = Literal["direct", "advisor", "full"]
 Route = Literal["branch", "apply"]
 Occasion = Literal["gate", "reminder", "brief", "ending"]  # for a notice
 
+PRUNED = "was pruned: its workspaces, diffs and transcripts are gone"
+
 
 class Baseline(BaseModel, frozen=True):
     """The person's folder as it was when the run read it."""
@@ -73,6 +75,7 @@ class RunState(BaseModel):
     resumed: int = 0  # times
     outcome: Outcome | None = None
     summary: str = ""
+    pruned: bool = False
     budget: Budget = Field(default_factory=Budget)
 
     roster: Roster = Field(default_factory=dict)

@@ -71,6 +71,7 @@ class Status(BaseModel):
     ignored: list[str]
     delivery: Delivery | None
     folder: str
+    pruned: bool = False
 
     @classmethod
     def of(cls, run: RunState) -> Self:
@@ -98,6 +99,7 @@ class Status(BaseModel):
             ignored=run.ignored,
             delivery=run.delivery,
             folder=run.folder,
+            pruned=run.pruned,
         )
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import Connection, select, update
 
 from loopwright.domain.text import digest
+from loopwright.store import texts
 from loopwright.store.tables import insert_new, seen, watched
 
 CHUNK = 500  # values in one query
@@ -28,6 +29,8 @@ def records(db: Connection, brief: str, source: str | None = None) -> dict[str, 
 
 
 def rewrite(db: Connection, brief: str, source: str, record: str) -> None:
+    for ref in texts.named_in(records(db, brief, source).get(source, "")):
+        texts.touch(db, ref)  # another open run may have read the old record
     db.execute(
         update(watched)
         .where(watched.c.brief == brief, watched.c.digest == digest(source))

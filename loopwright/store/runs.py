@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from loopwright.domain.contracts import Event
 from loopwright.domain.errors import BadInput
@@ -36,6 +36,7 @@ def control(db: Connection, state: RunState) -> None:
     """Set what running activities obey: the limits, the hold and the steering."""
     values = {
         "finished": state.outcome is not None,
+        "pruned": state.pruned,
         "held": state.held,
         "usd_limit": state.budget.usd,
         "seconds_limit": state.budget.minutes * 60,
@@ -45,6 +46,10 @@ def control(db: Connection, state: RunState) -> None:
     fixed = {"key": state.key, "id": state.id, "about": state.about, "started_at": time.time()}
     db.execute(insert_new(db, runs), values | fixed)
     db.execute(update(runs).where(runs.c.key == state.key).values(values))
+
+
+def reopen(db: Connection, key: str) -> None:
+    db.execute(update(runs).where(runs.c.key == key).values(finished=False, updated_at=time.time()))
 
 
 def publish(db: Connection, state: RunState) -> None:
@@ -85,6 +90,10 @@ def require(db: Connection, run_id: str) -> Published:
 def recent(db: Connection, most: int | None = None, *, only_open: bool = False) -> list[Published]:
     query = _PUBLISHED.where(~runs.c.finished) if only_open else _PUBLISHED
     return [_published(row) for row in db.execute(query.limit(most))]
+
+
+def matching(db: Connection, condition: ColumnElement[bool]) -> list[Published]:
+    return [_published(row) for row in db.execute(_PUBLISHED.where(condition))]
 
 
 def _published(row: Row[Any]) -> Published:

@@ -42,6 +42,7 @@ runs = Table(
     Column("id", String, nullable=False, index=True),
     Column("about", String, index=True),  # the run that this one reflects on, and is billed to
     Column("finished", Boolean, nullable=False, index=True),
+    Column("pruned", Boolean, nullable=False, default=False),
     Column("held", Boolean, nullable=False),
     Column("usd_limit", Double, nullable=False),
     Column("usd_spent", Double, nullable=False, default=0),
@@ -105,6 +106,8 @@ texts = Table(
     "texts",
     metadata,
     Column("digest", String, primary_key=True),
+    Column("first_at", Double, nullable=False),
+    Column("last_at", Double, nullable=False),  # when it was last stored, by any run
     Column("content", LargeBinary, nullable=False),
 )
 
@@ -112,6 +115,7 @@ memos = Table(
     "memos",
     metadata,
     Column("key", String, primary_key=True),
+    Column("run", String, index=True),  # None if all runs share it
     Column("value", Words, nullable=False),
     Column("at", Double, nullable=False),
 )

@@ -1,28 +1,47 @@
 """Texts stored once under their digest, and memos of things worth not doing again."""
 
 import math
+import re
 import time
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from loopwright.domain.errors import BadInput
 from loopwright.domain.text import Ref, digest
-from loopwright.store.tables import insert_new, memos, texts
+from loopwright.store.tables import memos, texts
+
+_REF = re.compile(r"(?<![0-9a-f])[0-9a-f]{64}(?![0-9a-f])")
+_TOUCH = update(texts).where(texts.c.digest == bindparam("ref"))
 
 
 def put(db: Connection, text: str) -> Ref:
     ref = digest(text)
-    db.execute(insert_new(db, texts), {"digest": ref, "content": text.encode(errors="surrogateescape")})
+    if not touch(db, ref):
+        now, content = time.time(), text.encode(errors="surrogateescape")
+        db.execute(insert(texts), {"digest": ref, "first_at": now, "last_at": now, "content": content})
     return ref
 
 
+def touch(db: Connection, ref: Ref) -> bool:
+    """Tells `prune` that it is in use. False if it is not there."""
+    return bool(db.execute(_TOUCH, {"ref": ref, "last_at": time.time()}).rowcount)
+
+
 def get(db: Connection, ref: Ref) -> str:
-    content: bytes = db.execute(select(texts.c.content).where(texts.c.digest == ref)).scalar_one()
+    content: bytes | None = db.scalar(select(texts.c.content).where(texts.c.digest == ref))
+    if content is None:
+        raise BadInput("A text of this run is gone. It was pruned, or the store is from an older backup.")
     return content.decode(errors="surrogateescape")
 
 
-def remember(db: Connection, key: str, value: str) -> None:
+def named_in(record: str) -> list[Ref]:
+    """Whatever looks like a digest, so that no record can gain a reference that is overlooked."""
+    return _REF.findall(record)
+
+
+def remember(db: Connection, key: str, value: str, run: str | None = None) -> None:
     db.execute(delete(memos).where(memos.c.key == key))
-    db.execute(insert(memos), {"key": key, "value": value, "at": time.time()})
+    db.execute(insert(memos), {"key": key, "run": run, "value": value, "at": time.time()})
 
 
 def recall(db: Connection, key: str, within: float = math.inf) -> str | None:

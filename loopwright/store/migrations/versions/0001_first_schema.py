@@ -90,10 +90,12 @@ def upgrade() -> None:
     op.create_table(
         "memos",
         sa.Column("key", sa.String(), nullable=False),
+        sa.Column("run", sa.String(), nullable=True),
         sa.Column("value", sa.Text(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
     )
+    op.create_index(op.f("ix_memos_run"), "memos", ["run"], unique=False)
     op.create_table(
         "publications",
         sa.Column("run", sa.String(), nullable=False),
@@ -108,6 +110,7 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("about", sa.String(), nullable=True),
         sa.Column("finished", sa.Boolean(), nullable=False),
+        sa.Column("pruned", sa.Boolean(), nullable=False),
         sa.Column("held", sa.Boolean(), nullable=False),
         sa.Column("usd_limit", sa.Double(), nullable=False),
         sa.Column("usd_spent", sa.Double(), nullable=False),
@@ -139,6 +142,8 @@ def upgrade() -> None:
     op.create_table(
         "texts",
         sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("first_at", sa.Double(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
     )
