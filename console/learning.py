@@ -23,7 +23,9 @@ def feedback(engine: Engine, run_id: str, reflect: bool, as_json: bool, **given:
     if not engine.ending(run_id):
         raise BadInput(f"Run `{run_id}` has not finished, so there is no result to give feedback on.")
     state = engine.store.read_now(runs.state, engine.published(run_id).key)
-    state.folder = str(engine.settings.home / "runs" / Path(state.folder).name)  # the data folder may have moved
+    state.folder = str(
+        engine.settings.home / "runs" / Path(state.folder).name
+    )  # the data folder may have moved
     adoption = engine.call(engine.store.write(_save, state, given))
     say(f"Saved: {adoption.result}.", console=terminal.err if as_json else terminal.out)
     trouble = _reflect(engine, state) if reflect else None

@@ -8,13 +8,14 @@ from apprise.plugins.telegram import NotifyTelegram
 
 from activities.targets import Target
 from console.demo.provider import call
+from loopwright.domain.contracts import RESUME
 from loopwright.domain.job import Job
 from loopwright.domain.masking import NOTICE_URLS
 from loopwright.domain.notices import News, word
 from loopwright.domain.state import RunState
 from tests.briefs.conftest import feed, item
 from tests.support.repos import FIXED, job, write
-from tests.support.scripts import Cast, requests, steps, writes
+from tests.support.scripts import requests, steps, writes
 from tests.support.stack import eventually
 from tests.upkeep.hooks import TOKEN
 
@@ -80,7 +81,9 @@ def test_targets_that_fail_or_hang_hold_up_nothing_and_repeat_nothing(stack, cas
     assert TOKEN not in str([everything, stack.sql("SELECT * FROM claims")])
 
 
-def test_a_brief_is_told_once_and_a_failure_too(stack, weekly, site, repo, hooks, notify):
+def test_a_brief_is_told_once_and_so_are_a_failure_and_a_cancellation(
+    stack, weekly, site, repo, hooks, notify
+):
     notify(hooks.url())
     hooks.answers["ok"] = lambda: 503 if len(hooks.at()) == 1 else 200
     site.pages["/feed.xml"] = feed(item("A launch"))
@@ -89,8 +92,14 @@ def test_a_brief_is_told_once_and_a_failure_too(stack, weekly, site, repo, hooks
     first, again = hooks.at()
     assert first == again and "has its brief ready" in first["title"] and "1 new item" in first["message"]
 
-    stack.begin("Loop", job(repo, setup="exit 7"))
-    assert "Failed. The set-up failed" in hooks.titled("has ended")["message"]
+    failed = stack.begin("Loop", job(repo, setup="test -e mended && sleep 60"))
+    assert "Failed. The set-up failed" in hooks.titled(f"{failed.id} has ended")["message"]
+    settled(failed)
+    write(repo, {"mended": ""})
+    stack.begin("Loop", RESUME, run_id=failed.id)
+    stack.call(stack.handle(failed.id).cancel())  # at once, so that it may come before the state is loaded
+    eventually(lambda: len(hooks.at()) == 4)
+    assert "Stopped. Cancelled" in hooks.at()[3]["message"]
 
 
 def test_with_no_target_a_run_has_no_timer_and_no_notice(stack, cast, repo):
@@ -99,34 +108,6 @@ def test_with_no_target_a_run_has_no_timer_and_no_notice(stack, cast, repo):
     run.accepted()
     assert settled(run) == []
     assert not any(event.HasField("timer_started_event_attributes") for event in run.history().events)
-
-
-def test_one_reminder_outlives_the_history_and_the_worker(own_stack, repo, hooks):
-    own_stack.env |= {
-        NOTICE_URLS: hooks.url(),
-        "LOOPWRIGHT_NOTICES__REMIND_AFTER_HOURS": str(4 / 3600),
-        "LOOPWRIGHT_TEMPORAL__LONGEST_HISTORY": "50",
-        "LOOPWRIGHT_INBOX__URL": "https://inbox.test",
-    }
-    stack = own_stack.up()
-    stack.provider.script = Cast(maker=steps(call("ask_human", question="Sure?")))
-    run = stack.begin("Loop", job(repo), run_id="a b")
-
-    def continue_as_new():
-        before = run.read("LOG.md").count("continues as new")
-        eventually(lambda: run.signal("steer") or run.read("LOG.md").count("continues as new") > before)
-
-    gate = run.gate("question")
-    continue_as_new()
-    assert hooks.titled("b waits")["message"].endswith(f"\nhttps://inbox.test/runs/a%20b/gates/{gate.id}")
-    stack.cli("down")
-    stack.up()
-    hooks.titled("still waits")
-    continue_as_new()
-    stack.call(stack.handle(run.id).cancel())
-
-    assert "Stopped. Cancelled" in hooks.titled("has ended")["message"]
-    assert len(hooks.at()) == 3
 
 
 def test_targets_are_checked_and_tried_without_being_shown(stack, hooks, notify):

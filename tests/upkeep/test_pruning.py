@@ -2,7 +2,7 @@ import json
 import time
 
 import pytest
-from sqlalchemy import event, text
+from sqlalchemy import text
 
 from console.demo.provider import call
 from console.engine import Engine
@@ -10,7 +10,7 @@ from console.pruning import DAY, prune
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import Job
 from loopwright.domain.state import RunState
-from loopwright.store import fences, journal, memory, pruning, runs, sources, texts
+from loopwright.store import fences, journal, memory, pruning, runs, texts
 from loopwright.store.fences import Pen
 from tests.briefs.conftest import feed, item, titles
 from tests.research.conftest import article
@@ -28,8 +28,9 @@ def test_after_a_prune_open_runs_finish_and_a_brief_repeats_nothing(stack, cast,
     cast.maker, cast.reflector = writes({"calc.py": FIXED}), call("submit", lessons=[])
     done = stack.begin("Mission", mission(repo, unattended=True))
     done.accepted()
-    waiting, stopped, terminated = stack.begin("Mission", mission(repo)), *(
-        stack.begin("Loop", job(repo)) for _ in range(2)
+    waiting, stopped, terminated = (
+        stack.begin("Mission", mission(repo)),
+        *(stack.begin("Loop", job(repo)) for _ in range(2)),
     )
     waiting.approve("research")
     for run, kind in ((waiting, "execute"), (stopped, "deliver"), (terminated, "deliver")):
@@ -132,7 +133,7 @@ def test_a_text_goes_only_when_nothing_can_need_it(shelf):
 
 
 def test_what_comes_back_into_use_during_a_prune_stays(shelf, monkeypatch):
-    shelf.write(90, file_run, "old", "accepted", "own", "wanted again")
+    shelf.write(95, file_run, "old", "accepted", "own", "wanted again")
     shelf.write(90, file_run, "resumed", "stopped", "its work")
 
     def then(step, *write):
