@@ -56,14 +56,25 @@ class Temporal(Section):
     port: int = Field(7233, ge=0, le=65535)  # 0, or one that is taken, means any free one
 
 
+HostAndPort = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[^/\s]+:\d{1,5}$")]
+
+
+class Worker(Section):
+    managed: bool = False  # something else, such as Compose or systemd, starts and stops the workers
+    health: HostAndPort | None = None
+    metrics: HostAndPort | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    wait_seconds: float = Field(0, ge=0, le=86_400)  # for Temporal, and for the store, when it starts
+    drain_seconds: float = Field(20, ge=0, le=86_400)  # for the work in hand, when it is told to stop
+
+
 class Sandbox(Section):
     backend: Literal["auto", "bubblewrap", "nono", "off"] = "auto"
     readable: tuple[Path, ...] = ()
     command_minutes: PositiveFloat = 20
     memory_mb: PositiveInt = 8192
-
-
-HostAndPort = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[^/\s]+:\d{1,5}$")]
+    private_network: bool = True  # whether granted network reaches private hosts that are not `services`
+    off_limits: tuple[HostAndPort, ...] = ()  # other ways to the engine, such as an outside Temporal's UI
 
 
 class Web(Section):
@@ -110,6 +121,7 @@ class Settings(BaseSettings):
     providers: dict[str, Provider] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     temporal: Temporal = Temporal()
+    worker: Worker = Worker()
     sandbox: Sandbox = Sandbox()
     web: Web = Web()
     inbox: Inbox = Inbox()

@@ -15,7 +15,7 @@ from loopwright.domain.text import digest
 from loopwright.settings import Settings
 from worker import inbox, processes
 
-DRAIN_SECONDS = 20
+EXIT_SECONDS = 15  # to cancel what outlasted the drain
 START_SECONDS = 60
 LONG_POLL_SECONDS = 70
 WATCH_SECONDS = 2
@@ -42,13 +42,13 @@ def up(settings: Settings, *, refresh: bool) -> None:
             moved = worker.address != _address(settings)
             if moved or (refresh and _is_outdated(worker, settings, configuration)):
                 _require_temporal(settings)
-                processes.stop(settings.home, "worker", DRAIN_SECONDS + 5)
+                processes.stop(settings.home, "worker", _patience(settings))
                 worker = None
         if not worker:
             _start_worker(settings, configuration)
         served = processes.running(settings.home, "inbox")
         if served and served.configuration and refresh and _is_outdated(served, settings, configuration):
-            processes.stop(settings.home, "inbox", DRAIN_SECONDS)
+            processes.stop(settings.home, "inbox", EXIT_SECONDS)
         if settings.inbox.enabled and not processes.running(settings.home, "inbox"):
             _start_inbox(settings, configuration)
 
@@ -57,7 +57,7 @@ def down(settings: Settings) -> list[str]:
     with _starting(settings):
         _down_mark(settings.home).touch()
         names: tuple[processes.Name, ...] = ("inbox", "worker", "server")
-        return [name for name in names if processes.stop(settings.home, name, DRAIN_SECONDS + 5)]
+        return [name for name in names if processes.stop(settings.home, name, _patience(settings))]
 
 
 def keep_up() -> None:
@@ -83,6 +83,19 @@ def _require_temporal(settings: Settings) -> None:
     asyncio.run(connect(settings))
 
 
+def _patience(settings: Settings) -> float:
+    return settings.worker.drain_seconds + EXIT_SECONDS
+
+
+def _require_unmanaged(settings: Settings) -> None:
+    """Its processes may be in other containers, where a recorded pid means nothing here."""
+    if settings.worker.managed:
+        raise BadInput(
+            "`worker.managed` is set, so Loopwright starts and stops nothing itself. Use Compose, "
+            "Kubernetes or systemd, with `temporal.address` set."
+        )
+
+
 def _down_mark(home: Path) -> Path:
     return home / "down"
 
@@ -94,6 +107,7 @@ def is_down(settings: Settings) -> bool:
 
 
 def _starting(settings: Settings) -> FileLock:
+    _require_unmanaged(settings)
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return FileLock(settings.home / "up.lock", is_singleton=True)  # so that its holder may take it again
 
@@ -150,6 +164,8 @@ def _start_inbox(settings: Settings, configuration: str) -> None:
 
 def is_served_from_elsewhere(settings: Settings) -> bool:
     """A team's cluster has workers of its own, which a laptop must not join unasked."""
+    if settings.worker.managed:
+        return True
     if not settings.temporal.address or processes.recorded(settings.home, "worker"):
         return False
     from temporalio.api.taskqueue.v1 import TaskQueue

@@ -39,7 +39,7 @@ def address(settings: Settings) -> str:
 
 async def connect(settings: Settings) -> Client:
     """The shell may point at someone else's cluster, so it supplies TLS and keys but never the address."""
-    outside = ClientConfig.load_client_connect_config() if settings.temporal.address else {}
+    outside = _credentials(settings) if settings.temporal.address else {}
     options: dict[str, Any] = {
         **outside,
         "target_host": address(settings),
@@ -47,8 +47,18 @@ async def connect(settings: Settings) -> Client:
     }
     try:
         return await Client.connect(**options, data_converter=CONVERTER)
-    except RuntimeError:
+    except (RuntimeError, ValueError) as error:
+        secured = (
+            f" If TLS or the key is at fault: {error}" if outside.get("tls") or "api_key" in outside else ""
+        )
         raise BadInput(
             f"Temporal does not answer at {options['target_host']}. Check that it is running, and the "
-            "`address` under [temporal] in the settings."
+            f"`address` under [temporal] in the settings.{secured}"
         ) from None
+
+
+def _credentials(settings: Settings) -> dict[str, Any]:
+    try:
+        return dict(ClientConfig.load_client_connect_config(override_env_vars=settings.variables()))
+    except (RuntimeError, OSError, ValueError) as error:
+        raise BadInput(f"Temporal's profile or TEMPORAL_* variables cannot be used: {error}") from None

@@ -1,5 +1,6 @@
 """The server, worker and inbox that run in the background, each known by a record in the data folder."""
 
+import json
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -87,7 +88,10 @@ def launch(
 
 def last_words(home: Path, name: Name) -> str:
     lines = log_file(home, name).read_text(errors="replace").strip().splitlines()
-    return f"{lines[-1] if lines else 'It left no message.'} (see {log_file(home, name)})"
+    words = lines[-1] if lines else "It left no message."
+    with suppress(ValueError, LookupError, TypeError):  # it may be a line of the worker's log
+        words = json.loads(words)["message"]
+    return f"{words} (see {log_file(home, name)})"
 
 
 def stop(home: Path, name: Name, patience: float) -> bool:

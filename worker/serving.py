@@ -4,31 +4,33 @@ import asyncio
 import logging
 import os
 import signal
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, aclosing, suppress
 from datetime import timedelta
+from pathlib import Path
 
-from temporalio.api.enums.v1 import IndexedValueType
-from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
+from sqlalchemy import select
 from temporalio.client import Client
-from temporalio.service import RPCError
+from temporalio.common import MetricMeter
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities import baseline, delivering, measuring, notifying, preflight, publishing, scheduling
 from activities.agent import stints
 from activities.briefs import collecting, writing
-from activities.models.catalog import Catalog
 from activities.site import Resources
 from activities.sources.fetcher import Fetcher
 from activities.workspace.sandbox import Sandbox
 from loopwright.settings import Settings
 from loopwright.store.database import Store
-from worker import processes
-from worker.background import CONFIGURATION_VARIABLE, DRAIN_SECONDS, key_names
-from worker.client import address, connect
+from worker import logs, metrics, processes
+from worker.background import CONFIGURATION_VARIABLE, key_names
+from worker.client import address
 from worker.documents import DocumentReader
+from worker.health import Health
 from worker.inbox import WithInbox, inbox_url, run_path
-from workflows.attributes import KEYS
+from worker.starting import find_namespace, join, patiently
 from workflows.brief import Brief
 from workflows.loop import Loop
 from workflows.mission import Mission
@@ -54,29 +56,57 @@ THREADS = 64
 log = logging.getLogger(__name__)
 
 
-async def serve(settings: Settings) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+async def serve(settings: Settings, log_file: Path | None = None) -> None:
+    """Returns after SIGTERM or SIGINT, once the work in hand is done."""
+    meter = metrics.start(settings.worker.metrics, logs.start(settings, log_file))
+    loop, health = asyncio.get_running_loop(), Health()
     loop.set_default_executor(ThreadPoolExecutor(THREADS))
+    serving = asyncio.create_task(_serve(settings, meter, health))
+
+    def stop() -> None:
+        if health.stage != "draining":  # a second signal must not cut the drain short
+            health.stage = "draining"
+            log.info("Stopping. The work in hand has %g seconds.", settings.worker.drain_seconds)
+            serving.cancel()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, stopping.set)
-    client, store = await connect(settings), Store(settings)
-    resources = Resources(
-        settings=settings,
-        store=store,
-        catalog=Catalog(settings),
-        sandbox=Sandbox(settings, engine_addresses(settings, store)),
-        fetcher=Fetcher(settings, engine_addresses(settings, store)),
-        searchable=await _register_search_attributes(client),
-    )
-    try:
-        async with _worker(client, resources):
+        loop.add_signal_handler(number, stop)
+    with suppress(asyncio.CancelledError):
+        await serving
+    log.info("Stopped.")
+
+
+async def _serve(settings: Settings, meter: MetricMeter, health: Health) -> None:
+    options = settings.worker
+    async with AsyncExitStack() as stack:
+
+        def meanwhile(work: Coroutine[None, None, None]) -> None:
+            stack.callback(asyncio.create_task(work).cancel)
+
+        if options.health:
+            stack.enter_context(health.served_at(options.health))
+            meanwhile(health.watch("loop", lambda: asyncio.sleep(0)))
+        client, searchable = await patiently(lambda: join(settings), options.wait_seconds)
+        store = await patiently(lambda: asyncio.to_thread(Store, settings), options.wait_seconds)
+        stack.callback(store.close)
+        engine = engine_addresses(settings, store)
+        resources = Resources(
+            settings=settings,
+            store=store,
+            catalog=await stack.enter_async_context(aclosing(metrics.CountingCatalog(settings, meter))),
+            sandbox=Sandbox(settings, engine),
+            fetcher=await stack.enter_async_context(aclosing(Fetcher(settings, engine))),
+            searchable=searchable,
+        )
+        if options.health:
+            meanwhile(health.watch("temporal", lambda: find_namespace(client)))
+            meanwhile(health.watch("store", lambda: store.read(lambda db: db.scalar(select(1)))))
+        if options.metrics:
+            meanwhile(metrics.take_census(store, meter))
+        async with _worker(client, resources):  # leaving it drains; if its polling fails for good, it raises
+            health.stage = "serving"
             _announce(settings)
-            await stopping.wait()
-    finally:
-        await resources.catalog.aclose()
-        await resources.fetcher.aclose()
-        store.close()
+            await asyncio.Event().wait()
 
 
 def _worker(client: Client, resources: Resources) -> Worker:
@@ -92,7 +122,7 @@ def _worker(client: Client, resources: Resources) -> Worker:
         max_heartbeat_throttle_interval=timedelta(seconds=1),
         workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(4),
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
-        graceful_shutdown_timeout=timedelta(seconds=DRAIN_SECONDS),
+        graceful_shutdown_timeout=timedelta(seconds=resources.settings.worker.drain_seconds),
     )
 
 
@@ -102,30 +132,15 @@ def engine_addresses(settings: Settings, store: Store) -> WithInbox:
     ui = [server.ui.removeprefix("http://")] if server else []
     is_remote = store.url.get_backend_name() != "sqlite"
     database = [f"{store.url.host or 'localhost'}:{store.url.port or 5432}"] if is_remote else []
-    return WithInbox(settings, [address(settings), *ui, *database])
-
-
-async def _register_search_attributes(client: Client) -> bool:
-    """Setting an attribute that the server does not know would wedge a workflow."""
-    service, namespace = client.operator_service, client.namespace
-    try:
-        known = await service.list_search_attributes(ListSearchAttributesRequest(namespace=namespace))
-        types = {key.name: IndexedValueType.ValueType(key.indexed_value_type) for key in KEYS}
-        if missing := {name: kind for name, kind in types.items() if name not in known.custom_attributes}:
-            await service.add_search_attributes(
-                AddSearchAttributesRequest(namespace=namespace, search_attributes=missing)
-            )
-    except RPCError as error:
-        log.warning("Runs will carry no search attributes, which this server would not register: %s", error)
-        return False
-    return True
+    monitoring = filter(None, (settings.worker.health, settings.worker.metrics))
+    return WithInbox(settings, [address(settings), *ui, *database, *monitoring, *settings.sandbox.off_limits])
 
 
 def _announce(settings: Settings) -> None:
-    if not processes.running(settings.home, "worker"):
+    if not (settings.worker.managed or processes.running(settings.home, "worker")):
         configuration = os.environ.get(CONFIGURATION_VARIABLE, "")
         record = processes.Record.of(
             os.getpid(), address=address(settings), keys=key_names(settings), configuration=configuration
         )
         processes.remember(settings.home, "worker", record)
-    print(f"Serving the task queue {settings.temporal.task_queue} at {address(settings)}.", flush=True)
+    log.info("Serving the task queue %s at %s.", settings.temporal.task_queue, address(settings))

@@ -6,16 +6,13 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv6Network
 from urllib.request import getproxies, proxy_bypass
 
 from httpx2 import URL, InvalidURL
 
 from activities.sources.errors import FetchError
-from activities.workspace.sandbox.network import IP, WEB_PORTS, Address, Forbidden, Rules, resolve
+from activities.workspace.sandbox.network import IP, WEB_PORTS, Address, Forbidden, Rules, is_public, resolve
 
-# Mapped, compatible, translated and NAT64 addresses lead to the IPv4 address in their last four bytes.
-IPV4_CARRIERS = [IPv6Network(f"{start}/96") for start in ("::ffff:0:0", "::", "::ffff:0:0:0", "64:ff9b::")]
 INTERNAL_NAME = re.compile(r"[^.]+\.?|.+\.(internal|local|localhost|localdomain|lan|corp|home|arpa)\.?")
 
 
@@ -66,14 +63,6 @@ class Reach:
             if not (listed or (target.ip and is_public(target.ip))):
                 raise Forbidden("is private, and in neither the job's sources nor web.allow_private")
             await rules.permit(target)
-
-
-def is_public(ip: IP) -> bool:
-    if isinstance(ip, IPv4Address):
-        return ip.is_global and not ip.is_multicast
-    if any(ip in network for network in IPV4_CARRIERS):
-        return is_public(IPv4Address(ip.packed[-4:]))
-    return ip.is_global and not (ip.is_multicast or ip.is_site_local or ip.is_reserved or ip.sixtofour)
 
 
 def web_url(text: str, base: URL | None = None) -> URL:

@@ -127,6 +127,15 @@ async def test_the_engine_is_unreachable_whatever_is_granted(machine, start):
     await machine.output(direct(engine.port), **grants)
 
 
+async def test_a_deployment_can_close_its_private_network_except_for_services(machine, start, internet):
+    server = await start()
+    neighbour = f"example.test:{server.port}"  # its address is not a public one
+    machine.options = {"private_network": False}
+    assert "on a private network" in await machine.output(by_proxy(tunnel(neighbour)), network=True)
+    assert not server.heads
+    await machine.output(direct(server.port), network=True, services=[server.address])
+
+
 async def test_the_network_reaches_the_internet_and_not_this_machine(machine, start, internet):
     server = await start()
     near = [form(f"{host}:{server.port}") for host in ("127.0.0.1", "trick.test") for form in (get, tunnel)]

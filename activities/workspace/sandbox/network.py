@@ -5,7 +5,7 @@ import re
 import socket
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from typing import NamedTuple
 
 import psutil
@@ -17,6 +17,8 @@ WEB_PORTS = (80, 443)
 SECONDS_TO_CONNECT = 5
 # Cloud metadata services that, unlike most, are not at a link-local address.
 METADATA = {ip_address("fd00:ec2::254"), ip_address("fd20:ce::254"), ip_address("100.100.100.200")}
+# Mapped, compatible, translated and NAT64 addresses lead to the IPv4 address in their last four bytes.
+IPV4_CARRIERS = [IPv6Network(f"{start}/96") for start in ("::ffff:0:0", "::", "::ffff:0:0:0", "64:ff9b::")]
 
 
 class Forbidden(Exception):
@@ -62,6 +64,7 @@ class Rules:
     engine: Sequence[Address]
     services: Sequence[Address]
     internet: bool
+    private_network: bool = True
 
     async def permit(self, address: Address) -> list[IP]:
         """The IP addresses to dial, if every one of them is allowed."""
@@ -76,6 +79,8 @@ class Rules:
         found = await resolve(address.host)
         for ip in found:
             judge(ip, address.port, listed=listed, engine=engine, own=own)
+            if not (listed or self.private_network or is_public(ip)):
+                raise Forbidden("is on a private network, and not one of the job's services")
         return found
 
     async def connect(self, address: Address) -> Streams:
@@ -105,6 +110,14 @@ def judge(
     # Temporal also listens on ports that nobody chose, so its whole machine is closed.
     if not listed and (target is None or engine_ports):
         raise Forbidden("is on one of Loopwright's machines, and not one of the job's services")
+
+
+def is_public(ip: IP) -> bool:
+    if isinstance(ip, IPv4Address):
+        return ip.is_global and not ip.is_multicast
+    if any(ip in network for network in IPV4_CARRIERS):
+        return is_public(IPv4Address(ip.packed[-4:]))
+    return ip.is_global and not (ip.is_multicast or ip.is_site_local or ip.is_reserved or ip.sixtofour)
 
 
 async def resolve(host: str) -> list[IP]:

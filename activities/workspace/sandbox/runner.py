@@ -82,7 +82,8 @@ class Sandbox:
         return admitted, problems
 
     def _rules(self, services: Sequence[Address], internet: bool) -> Rules:
-        return Rules([Address.parse(address) for address in self._engine_addresses], services, internet)
+        engine = [Address.parse(address) for address in self._engine_addresses]
+        return Rules(engine, services, internet, self._settings.sandbox.private_network)
 
     async def _run(self, command: Command, backend: Backend) -> Outcome:
         services, problems = await self._admit(command.services, backend)

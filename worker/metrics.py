@@ -1,0 +1,83 @@
+"""What an operator would alert on, exported beside the SDK's own metrics. No label names a run."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import get_args
+
+from sqlalchemy.exc import SQLAlchemyError
+from temporalio.common import MetricMeter
+from temporalio.runtime import LoggingConfig, PrometheusConfig, Runtime, TelemetryConfig
+
+from activities.models.catalog import Catalog
+from activities.models.types import ContextFull, Reply, Request, Transient, Unavailable
+from loopwright.domain.errors import BadInput
+from loopwright.domain.gates import GateKind
+from loopwright.settings import Settings
+from loopwright.store import runs
+from loopwright.store.database import Store
+
+CENSUS_SECONDS = 10
+FAILURES = {Transient: "transient", Unavailable: "unavailable", ContextFull: "context_full"}
+
+log = logging.getLogger(__name__)
+
+
+def start(address: str | None, logs: LoggingConfig) -> MetricMeter:
+    """Clients that connect after this report here. Without an address, the meter does nothing."""
+    exporter = address and PrometheusConfig(
+        address, counters_total_suffix=True, unit_suffix=True, durations_as_seconds=True
+    )
+    try:
+        runtime = Runtime(telemetry=TelemetryConfig(logging=logs, metrics=exporter or None))
+    except (ValueError, RuntimeError) as error:
+        raise BadInput(f"The worker cannot listen on {address}: {error}. Check `worker.metrics`.") from None
+    Runtime.set_default(runtime, error_if_already_set=False)
+    return runtime.metric_meter
+
+
+class CountingCatalog(Catalog):
+    def __init__(self, settings: Settings, meter: MetricMeter) -> None:
+        super().__init__(settings)
+        self._calls = meter.create_counter("loopwright_model_calls", "Requests to models, by how they ended")
+        self._tokens = meter.create_counter("loopwright_model_tokens", "Tokens; input includes cached ones")
+        self._spend = meter.create_counter("loopwright_model_microdollars", "Confirmed spend")
+
+    async def complete(self, request: Request) -> Reply:
+        model, began = {"model": request.model.without_effort}, time.monotonic()
+        outcome, usd = "interrupted", None
+        try:
+            reply = await super().complete(request)
+            outcome = reply.stop
+            if reply.usage:
+                usd = self.cost(request.model, reply.usage)
+                self._spend.add(round(usd * 1e6), model)
+                for kind, tokens in reply.usage.model_dump(exclude={"searches"}).items():
+                    self._tokens.add(tokens, model | {"kind": kind})
+            return reply
+        except Exception as error:
+            outcome = next((name for kind, name in FAILURES.items() if isinstance(error, kind)), "failed")
+            raise
+        finally:
+            labels = model | {"outcome": outcome}
+            self._calls.add(1, labels)
+            fields = labels | {"usd": usd, "seconds": round(time.monotonic() - began, 3)}
+            log.info("A model call ended.", extra={"fields": fields})
+
+
+async def take_census(store: Store, meter: MetricMeter) -> None:
+    """Of the whole store, so every worker reports the same figures."""
+    open_runs = meter.create_gauge("loopwright_open_runs", "Runs that have not ended")
+    open_gates = meter.create_gauge("loopwright_open_gates", "Gates that wait for a person")
+    while True:
+        with suppress(SQLAlchemyError):  # the health check reports that
+            statuses = [run.status for run in await store.read(runs.recent, only_open=True)]
+            states = Counter(status.state for status in statuses)
+            gates = Counter(gate.kind for status in statuses for gate in status.gates)
+            for state in ("running", "waiting", "paused"):
+                open_runs.set(states[state], {"state": state})
+            for kind in get_args(GateKind):
+                open_gates.set(gates[kind], {"kind": kind})
+        await asyncio.sleep(CENSUS_SECONDS)
