@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from psutil import Process
 
 LIFELINE = 0
+NOT_STARTED = 127
 KILLED = 128 + signal.SIGKILL
 MEMORY_CHECK_SECONDS = 0.25
 PR_SET_CHILD_SUBREAPER = 36
@@ -29,18 +30,28 @@ def main(megabytes: int, program: list[str]) -> int:
     if sys.platform == "linux":  # Orphans become our children, so no double fork gets away.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     signals = signal_pipe()
-    child = os.posix_spawn(
-        program[0],
-        program,
-        {MARK: str(os.getpid())},
-        file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)],
-        setsid=True,
-        setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
-    )
+    child = spawn(program)
     try:
         return watch(child, signals, megabytes)
     finally:
         kill_all(child, signals)
+
+
+def spawn(program: list[str]) -> int:
+    """By hand, since a Python built for an old libc, such as conda's, has no `setsid` in posix_spawn."""
+    variables = {MARK: str(os.getpid())}
+    if child := os.fork():
+        return child
+    try:
+        os.setsid()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        os.execve(program[0], program, variables)
+    except OSError as error:
+        print(error, flush=True)
+    finally:
+        os._exit(NOT_STARTED)
 
 
 def signal_pipe() -> int:
