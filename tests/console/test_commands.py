@@ -163,7 +163,11 @@ def test_doctor_tries_everything_and_names_what_fails(stack):
 def test_a_foreground_worker_serves_an_outside_server(stack, repo, tmp_path):
     address = processes.running(stack.home, "server").address
     outside = {"LOOPWRIGHT_TEMPORAL__ADDRESS": address, "LOOPWRIGHT_TEMPORAL__TASK_QUEUE": "team"}
-    env = stack.env | outside | {"LOOPWRIGHT_HOME": str(tmp_path / "team")}
+    env = (
+        stack.env
+        | outside
+        | {"LOOPWRIGHT_HOME": str(tmp_path / "team"), "LOOPWRIGHT_INBOX__ENABLED": "false"}
+    )
     stack.provider.script = Cast(maker=FIX)
     with subprocess.Popen([BIN / "loopwright", "worker"], env=env, stdout=subprocess.PIPE) as worker:
         try:
