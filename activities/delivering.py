@@ -29,8 +29,6 @@ from loopwright.domain.state import Baseline, Delivery
 from loopwright.domain.text import listing
 from loopwright.store import claims
 
-MOST_SAMPLES = 100
-
 
 @implements(EXPORT)
 async def export(resources: Resources, order: Export) -> Exported:
@@ -38,11 +36,8 @@ async def export(resources: Resources, order: Export) -> Exported:
     folder = site.folder / "samples" / order.snapshot[:8]
 
     def write() -> list[str]:
-        wanted = [*order.paths, *site.snapshots.changes(order.base, order.snapshot)]
-        files = site.snapshots.files(order.snapshot)
-        # A link could lead the person to open any file of theirs.
-        regular = [path for path in dict.fromkeys(wanted) if files.get(path, "").startswith("100")]
-        return site.snapshots.export(order.snapshot, folder, regular[:MOST_SAMPLES])
+        samples = site.snapshots.samples(order.base, order.snapshot, order.paths)
+        return site.snapshots.export(order.snapshot, folder, samples)
 
     return Exported(folder=str(folder), paths=await asyncio.to_thread(write))
 

@@ -60,7 +60,8 @@ async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
     named = {Path(path).stem.lower(): text for path, text in files.items() if "/" not in path}
     refs = await site.store.write(lambda db: {name: texts.put(db, text) for name, text in named.items()})
     attachments = {gate.id: gate.attachment for gate in state.gates.values() if gate.attachment}
-    shown = {gate.id: gate.subject for gate in state.gates.values() if gate.kind in ("escalation", "taste")}
+    about_work = ("escalation", "taste", "deliver")
+    shown = {gate.id: gate.subject for gate in state.gates.values() if gate.kind in about_work}
     if state.baseline and state.runs_commands and await asyncio.to_thread(site.snapshots.folder.is_dir):
         for name, snapshot in (
             shown | {"diff": state.current.head if shown and state.current else state.head}

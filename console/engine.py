@@ -1,21 +1,17 @@
-"""The console's view of the engine: it reads the store, and sends everything else through Temporal."""
+"""The console's view of the engine: it reads the store, and sends everything else through Temporal.
 
-import asyncio
+What only commands that act need is imported when they do, so that looking is quick.
+"""
+
 import os
 import secrets
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from datetime import timedelta
-from functools import cached_property
-from typing import Any, TypeVar
+from threading import Lock
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakValueDictionary
 
-from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError, WorkflowHandle
-from temporalio.exceptions import WorkflowAlreadyStartedError
-from temporalio.service import RPCError, RPCStatusCode
-
-from activities.models.roster import require_usable, roster_for
-from activities.workspace.origin import require_inputs
-from console.jobs import Fields, Order
 from loopwright.domain.contracts import RESUME
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import NEEDED_ROLES, Kind
@@ -26,7 +22,12 @@ from loopwright.settings import Settings
 from loopwright.store import runs
 from loopwright.store.database import Store
 from worker import background, processes
-from worker.client import connect
+
+if TYPE_CHECKING:
+    from temporalio.client import Client, WorkflowHandle
+
+    from console.jobs import Fields, Order
+    from console.link import Link
 
 T = TypeVar("T")
 
@@ -34,9 +35,14 @@ PATIENCE = timedelta(seconds=45)
 
 
 class Engine:
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.store = settings, Store(settings)
-        self._runner = asyncio.Runner()
+    """Safe to call from several threads."""
+
+    def __init__(self, settings: Settings, *, is_resident: bool = False) -> None:
+        """A resident's settings grow old, so it restarts no worker, and adds none to an outside server."""
+        self.settings, self.store, self._is_resident = settings, Store(settings), is_resident
+        self._lock = Lock()
+        self._known_link: Link | None = None
+        self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
 
     def published(self, run_id: str) -> runs.Published:
         return self.store.read_now(runs.require, run_id)
@@ -45,7 +51,7 @@ class Engine:
         """A workflow that was terminated had no chance to say so."""
         believed_open = {run.status.id for run in listed if not run.status.outcome}
         with suppress(BadInput):  # with Temporal down, the store is all there is
-            closed = self.call(self._closed_among(believed_open)) if believed_open else set()
+            closed = self._link.closed_among(believed_open) if believed_open else set()
             return [self._as_closed(run) if run.status.id in closed else run for run in listed]
         return listed
 
@@ -53,7 +59,7 @@ class Engine:
         (run,) = self.reconciled([self.published(run_id)])
         return f"Run `{run_id}` has ended. {run.status.headline}" if run.status.outcome else None
 
-    def start(self, order: Order, run_id: str | None) -> Status:
+    def start(self, order: "Order", run_id: str | None) -> Status:
         kind, job = order
         run_id = f"{kind}-{secrets.token_hex(3)}" if run_id is None else run_id
         if not (run_id.strip() and run_id.isprintable() and len(run_id) <= 200):
@@ -63,14 +69,17 @@ class Engine:
         self._begin(kind, run_id, self.admit(order), shorten(job.goal, 90))
         return self.published(run_id).status
 
-    def admit(self, order: Order) -> Fields:
+    def admit(self, order: "Order") -> "Fields":
         """Checks that the job can run, brings up what runs it, and returns the workflow's input."""
+        from activities.models.roster import require_usable, roster_for
+        from activities.workspace.origin import require_inputs
+
         kind, job = order
         require_inputs(job)
-        if not background.is_served_from_elsewhere(self.settings):
+        if self._runs_the_worker():
             roster = roster_for(self.settings, kind, job)
             require_usable(self.settings, {role: roster[role] for role in NEEDED_ROLES[kind]})
-            background.up(self.settings, refresh=True)
+            background.up(self.settings, refresh=not self._is_resident)
             # The checks should find the tools that the person's own shell finds.
             job = job.model_copy(
                 update={"path": job.path or [each for each in os.get_exec_path() if each.startswith("/")]}
@@ -106,9 +115,10 @@ class Engine:
     ) -> str | None:
         """Returns why the workflow ignored it, if it did; else waits for the store to show its effect."""
         handle = self._open(run_id)
-        before = self.status(run_id)
-        self.call(handle.signal(name, args=arguments))
-        fresh = [reason for reason in self.status(run_id).ignored if reason not in before.ignored]
+        with self._turn_at(run_id):  # or one thread would take another's refusal for its own
+            before = self.status(run_id)
+            self.call(handle.signal(name, args=arguments))
+            fresh = [reason for reason in self.status(run_id).ignored if reason not in before.ignored]
         if ignored := next((reason for reason in fresh if reason.startswith(f"`{name}`")), None):
             return ignored
         self._await(run_id, until)
@@ -119,21 +129,34 @@ class Engine:
         handle = self.client.get_workflow_handle(run_id)
         return Status.model_validate(self.call(handle.query("status", rpc_timeout=PATIENCE)))
 
-    @cached_property
-    def client(self) -> Client:
-        return self._runner.run(connect(self.settings))
+    @property
+    def client(self) -> "Client":
+        return self._link.client
 
     def call(self, call: Coroutine[Any, Any, T]) -> T:
-        try:
-            return self._runner.run(call)
-        except RPCError as error:
-            raise BadInput(f"Temporal answered: {error.message}. `loopwright doctor` may show why.") from None
+        return self._link.call(call)
 
     def wake(self, *, refresh: bool = False) -> None:
-        if not background.is_served_from_elsewhere(self.settings):
-            background.up(self.settings, refresh=refresh)
+        if self._runs_the_worker():
+            background.up(self.settings, refresh=refresh and not self._is_resident)
 
-    def _open(self, run_id: str) -> WorkflowHandle[Any, Any]:
+    def _runs_the_worker(self) -> bool:
+        is_deployed = self._is_resident and self.settings.temporal.address
+        return not (is_deployed or background.is_served_from_elsewhere(self.settings))
+
+    @property
+    def _link(self) -> "Link":
+        from console.link import Link
+
+        with self._lock:
+            self._known_link = self._known_link or Link(self.settings)
+            return self._known_link
+
+    def _turn_at(self, run_id: str) -> Lock:
+        with self._lock:
+            return self._turns.setdefault(run_id, Lock())
+
+    def _open(self, run_id: str) -> "WorkflowHandle[Any, Any]":
         if ended := self.ending(run_id):
             raise BadInput(ended)
         self.wake()
@@ -148,6 +171,8 @@ class Engine:
             )
 
     def _begin(self, kind: Kind, run_id: str, argument: object, summary: str) -> None:
+        from temporalio.exceptions import WorkflowAlreadyStartedError
+
         before = self.store.read_now(runs.find, run_id)
         queue = self.settings.temporal.task_queue
         try:
@@ -162,29 +187,23 @@ class Engine:
 
     def await_beginning(self, run_id: str, before: runs.Published | None = None) -> None:
         """Returns once the run has published itself. Raises BadInput if it refuses its input."""
-        handle = self.client.get_workflow_handle(run_id)
+        from temporalio.client import WorkflowFailureError
 
         def has_begun() -> bool:
             now = self.store.read_now(runs.find, run_id)
             return now is not None and (before is None or now.status != before.status)
 
         if not processes.wait_until(
-            lambda: has_begun() or self.call(_is_closed(handle)), PATIENCE.total_seconds()
+            lambda: has_begun() or self._link.closed_among({run_id}), PATIENCE.total_seconds()
         ):
             raise BadInput(
                 f"Run `{run_id}` is queued, but no worker with this store has taken it. Try `loopwright up`."
             )
         if not has_begun():
             try:
-                self.call(handle.result())
+                self.call(self.client.get_workflow_handle(run_id).result())
             except WorkflowFailureError as error:
                 raise BadInput(getattr(error.cause, "message", str(error))) from None
-
-    async def _closed_among(self, ids: set[str]) -> set[str]:
-        client = await connect(self.settings)
-        if len(ids) > 5:  # the list is quick, but lags, so what it lacks is asked for by id
-            ids = ids - {each.id async for each in client.list_workflows("ExecutionStatus = 'Running'")}
-        return {run_id for run_id in ids if await _is_closed(client.get_workflow_handle(run_id))}
 
     def _as_closed(self, run: runs.Published) -> runs.Published:
         latest = self.published(run.status.id)  # it may have ended properly since it was read
@@ -195,14 +214,3 @@ class Engine:
         )
         ending = {"state": "finished", "outcome": "stopped", "summary": summary, "gates": []}
         return run._replace(status=run.status.model_copy(update=ending))
-
-
-async def _is_closed(handle: WorkflowHandle[Any, Any]) -> bool:
-    try:
-        return (
-            await handle.describe(rpc_timeout=timedelta(seconds=5))
-        ).status != WorkflowExecutionStatus.RUNNING
-    except RPCError as error:
-        if error.status == RPCStatusCode.NOT_FOUND:
-            return True
-        raise

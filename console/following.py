@@ -14,6 +14,7 @@ from loopwright.domain.gates import Gate
 from loopwright.domain.status import Status
 from loopwright.store import runs
 from worker import background
+from worker.inbox import inbox_url
 
 POLL_SECONDS = 0.1
 RECONCILE_SECONDS = 3
@@ -29,7 +30,7 @@ def follow(engine: Engine, run_id: str, *, as_json: bool = False, answerer: Answ
     log = _Log(engine, run_id, console)
     try:
         while (status := log.follow()).gates and answerer:
-            views.show_gate(console, run_id, status.gates[0])
+            views.show_gate(console, run_id, status.gates[0], inbox_url(engine.settings))
             if not answerer(engine, run_id, status.gates[0]):
                 say(f"The gate stays open, at no cost. Come back with `loopwright watch {run_id}`.")
                 return WAITING
@@ -42,7 +43,7 @@ def follow(engine: Engine, run_id: str, *, as_json: bool = False, answerer: Answ
         console.line()
         views.show_run(console, status)
         for gate in status.gates:
-            views.show_gate(console, run_id, gate)
+            views.show_gate(console, run_id, gate, inbox_url(engine.settings))
             views.show_commands(console, run_id, gate)
     return WAITING if status.gates else int(status.outcome not in ("accepted", "unverified"))
 

@@ -43,9 +43,13 @@ def read(argument: str, options: Options) -> Order:
     if not shutil.which("git"):
         raise BadInput("There is no `git` on PATH. Install it.")
     if _names_a_file(argument):
-        fields = _with_absolute_paths(_load(Path(argument)), Path(argument).absolute().parent)
+        fields = with_absolute_paths(_load(Path(argument)), Path(argument).absolute().parent)
     else:
         fields = {"goal": argument, "repo": None if options.kind == "research" else _current_repository()}
+    return order(fields, options)
+
+
+def order(fields: Fields, options: Options) -> Order:
     written = fields.pop("kind", None)
     fields.pop("$schema", None)
     _override(fields, options)
@@ -87,13 +91,16 @@ def _kind(name: object) -> Kind:
 def _load(file: Path) -> Fields:
     if file.is_file() and file.stat().st_size > 4 * MAX_JOB_BYTES:
         raise BadInput(f"{file} is too large for a job, which may be up to 1 MB.")
-    text, is_json = read_text(file), file.suffix.lower() == ".json"
+    return parse(read_text(file), str(file), is_json=file.suffix.lower() == ".json")
+
+
+def parse(text: str, name: str, *, is_json: bool) -> Fields:
     try:
         fields = json.loads(text, object_pairs_hook=_without_repeats) if is_json else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{file} is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
+        raise BadInput(f"{name} is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
     if not isinstance(fields, dict):
-        raise BadInput(f'{file} must hold one JSON object, such as {{"goal": "..."}}.')
+        raise BadInput(f'{name} must hold one JSON object, such as {{"goal": "..."}}.')
     return fields
 
 
@@ -103,13 +110,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Fields:
     return dict(pairs)
 
 
-def _with_absolute_paths(value: Any, folder: Path, *, is_path: bool = False) -> Any:
+def with_absolute_paths(value: Any, folder: Path, *, is_path: bool = False) -> Any:
     """Anything of the wrong shape is left for validation to name."""
     match value:
         case str() if is_path and value.strip() and not is_url(value.strip()):
             return os.path.normpath(folder / os.path.expanduser(value.strip()))  # noqa: PTH111
         case list():
-            return [_with_absolute_paths(each, folder, is_path=is_path) for each in value]
+            return [with_absolute_paths(each, folder, is_path=is_path) for each in value]
         case dict():
             paths = (
                 "repo",
@@ -120,8 +127,7 @@ def _with_absolute_paths(value: Any, folder: Path, *, is_path: bool = False) -> 
                 *(() if "focus" in value else ("sources",)),
             )
             return {
-                name: _with_absolute_paths(each, folder, is_path=name in paths)
-                for name, each in value.items()
+                name: with_absolute_paths(each, folder, is_path=name in paths) for name, each in value.items()
             }
     return value
 

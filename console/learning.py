@@ -19,14 +19,18 @@ from loopwright.domain.state import RunState
 from loopwright.store import accounts, lessons, runs
 
 
-def feedback(engine: Engine, run_id: str, reflect: bool, as_json: bool, **given: object) -> None:
+def take_feedback(engine: Engine, run_id: str, **given: object) -> tuple[RunState, Adoption]:
     if not engine.ending(run_id):
         raise BadInput(f"Run `{run_id}` has not finished, so there is no result to give feedback on.")
     state = engine.store.read_now(runs.state, engine.published(run_id).key)
     state.folder = str(
         engine.settings.home / "runs" / Path(state.folder).name
     )  # the data folder may have moved
-    adoption = engine.call(engine.store.write(_save, state, given))
+    return state, engine.call(engine.store.write(_save, state, given))
+
+
+def feedback(engine: Engine, run_id: str, reflect: bool, as_json: bool, **given: object) -> None:
+    state, adoption = take_feedback(engine, run_id, **given)
     say(f"Saved: {adoption.result}.", console=terminal.err if as_json else terminal.out)
     trouble = _reflect(engine, state) if reflect else None
     proposed = [each for each in engine.store.read_now(lessons.newest, "proposed") if each.run == run_id]

@@ -8,6 +8,7 @@ from console.terminal import out, say, table
 from loopwright.domain.text import shorten
 from loopwright.store import runs
 from loopwright.store.dossiers import read_dossiers
+from worker.inbox import inbox_url
 
 
 def list_runs(engine: Engine, most: int, as_json: bool) -> None:
@@ -37,7 +38,7 @@ def show(engine: Engine, run_id: str, as_json: bool) -> None:
     say(run.status.goal)
     views.show_run(out, run.status)
     for gate in run.status.gates:
-        views.show_gate(out, run_id, gate)
+        views.show_gate(out, run_id, gate, inbox_url(engine.settings))
         views.show_commands(out, run_id, gate)
     return None
 

@@ -11,6 +11,7 @@ from loopwright.domain.gates import Gate
 from loopwright.domain.state import PRUNED
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
+from worker.inbox import run_path
 
 COLOURS = {"pass": "green", "check passed": "green", "fail": "red", "not measured": "dim"}
 
@@ -51,7 +52,7 @@ def show_run(console: Console, status: Status) -> None:
         say(f"Ignored: {reason}", "yellow", console)
 
 
-def show_gate(console: Console, run_id: str, gate: Gate) -> None:
+def show_gate(console: Console, run_id: str, gate: Gate, inbox: str | None) -> None:
     say(f"\n{run_id} {gate.id}: {gate.question}", "bold yellow", console)
     for fact in gate.facts:
         say(f"  - {fact}", console=console)
@@ -62,6 +63,8 @@ def show_gate(console: Console, run_id: str, gate: Gate) -> None:
     for number, choice in enumerate(gate.choices, 1):
         meaning = text(f"  {gate.meanings.get(choice, '')}", "dim")
         console.print(text(f"  {number}. {choice}", "bold") + meaning, soft_wrap=True)
+    if inbox:
+        say(f"  In the inbox: {inbox}{run_path(run_id, gate.id)}", "cyan", console)
 
 
 def show_commands(console: Console, run_id: str, gate: Gate) -> None:

@@ -26,6 +26,7 @@ CONFIG = {
     "core.excludesFile": os.devnull,
     "core.attributesFile": os.devnull,
 }
+MOST_SAMPLES = 100
 _CHANGES: dict[str, Change] = {"A": "added", "D": "deleted"}
 
 
@@ -86,6 +87,12 @@ class Snapshots:
             else:
                 changes[next(fields)] = _CHANGES.get(status, "modified")
         return changes
+
+    def samples(self, base: Snapshot, snapshot: Snapshot, named: Iterable[str]) -> list[str]:
+        """What a person is shown: the files that the maker named, then those that it changed."""
+        wanted, files = dict.fromkeys([*named, *self.changes(base, snapshot)]), self.files(snapshot)
+        # A link could lead the person to open any file of theirs.
+        return [path for path in wanted if files.get(path, "").startswith("100")][:MOST_SAMPLES]
 
     def patch(self, base: Snapshot, snapshot: Snapshot) -> bytes:
         return self.git.run("diff-tree", "-r", "-p", "--binary", base, snapshot)

@@ -3,20 +3,45 @@
 import signal
 import socket
 import sys
+from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
+from console.engine import Engine
+from console.inbox import deciding, following, listing, reading, starting
+from console.inbox.guard import Guard
+from console.inbox.rendering import page
+from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
 
 DRAIN_SECONDS = 3
 
 
 def create(settings: Settings) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app, guard = FastAPI(openapi_url=None, redirect_slashes=False), Guard(settings)
+    app.state.engine = Engine(settings, is_resident=True)
+    app.middleware("http")(guard)
     app.get("/healthz")(lambda: PlainTextResponse("ok"))
+    app.post("/sign-in")(guard.sign_in)
+    app.post("/sign-out")(guard.sign_out)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for part in (listing, starting, deciding, reading, following):  # the last takes any path under /runs/
+        app.include_router(part.router)
+    for trouble in (BadInput, HTTPException, RequestValidationError):
+        app.add_exception_handler(trouble, _explain)
     return app
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return page("trouble.html", error.status_code, message=error.detail)
+    message = str(error) if isinstance(error, BadInput) else "The address or the form is incomplete or wrong."
+    return page("trouble.html", 400, message=message)
 
 
 def serve(settings: Settings, listener: socket.socket) -> None:

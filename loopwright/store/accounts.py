@@ -61,7 +61,7 @@ def record(db: Connection, state: RunState) -> None:
     db.execute(update(accounts).where(accounts.c.run == state.key), values)
 
 
-def by_job(db: Connection) -> list[JobCosts]:
+def by_job(db: Connection, most: int | None = None) -> list[JobCosts]:
     run = _each_run().c
     is_recent = run.adopted.is_not(None) & (run.age_among_its_like <= RECENT_RUNS)
     latest = (run.started_at, run.job, run.id, run.input_bytes, run.result)
@@ -74,7 +74,7 @@ def by_job(db: Connection) -> list[JobCosts]:
         func.count().filter(is_recent).label("recent"),
         func.count().filter(is_recent, run.needed_rework).label("reworked"),
     )
-    rows = db.execute(query.group_by(run.identity).order_by(func.max(run.started_at).desc()))
+    rows = db.execute(query.group_by(run.identity).order_by(func.max(run.started_at).desc()).limit(most))
     return [_costs(row) for row in rows]
 
 

@@ -87,9 +87,17 @@ def require(db: Connection, run_id: str) -> Published:
     raise BadInput(f"There is no run `{run_id}`. `loopwright list` shows the ids.")
 
 
-def recent(db: Connection, most: int | None = None, *, only_open: bool = False) -> list[Published]:
+def recent(
+    db: Connection,
+    most: int | None = None,
+    *,
+    only_open: bool = False,
+    only_finished: bool = False,
+    skip: int = 0,
+) -> list[Published]:
     query = _PUBLISHED.where(~runs.c.finished) if only_open else _PUBLISHED
-    return [_published(row) for row in db.execute(query.limit(most))]
+    query = query.where(runs.c.finished) if only_finished else query
+    return [_published(row) for row in db.execute(query.offset(skip).limit(most))]
 
 
 def matching(db: Connection, condition: ColumnElement[bool]) -> list[Published]:
@@ -107,8 +115,9 @@ def log(db: Connection, key: str, news: Iterable[Event]) -> None:
         db.execute(insert_new(db, events), rows)
 
 
-def history(db: Connection, key: str, skip: int = 0) -> list[Event]:
-    rows = db.execute(select(events).where(events.c.run == key).order_by(events.c.number).offset(skip))
+def history(db: Connection, key: str, skip: int = 0, most: int | None = None) -> list[Event]:
+    query = select(events).where(events.c.run == key).order_by(events.c.number)
+    rows = db.execute(query.offset(skip).limit(most))
     return [Event(id=row.id, at=_moment(row.at), kind=row.kind, text=row.text) for row in rows]
 
 

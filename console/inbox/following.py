@@ -1,0 +1,69 @@
+"""A run's page, and what a person can do to a run other than answer it."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import RedirectResponse
+
+from console import learning
+from console.engine import Engine
+from console.inbox.exhibits import Text
+from console.inbox.graph import graph_of
+from console.inbox.rendering import page
+from console.inbox.routing import RUN, PageNumber, Paging, Run, TheEngine, TheRun, Typed
+from loopwright.domain.errors import BadInput
+from loopwright.store import accounts, ledger, overview, runs, texts
+
+EVENTS = 30
+
+router = APIRouter()
+
+
+@router.get(RUN)
+def show(engine: TheEngine, run: TheRun, task: str = "", number: PageNumber = 1, done: str = "") -> Response:
+    return _page(engine, run, task, number, {"done": done})
+
+
+@router.post(RUN)
+def act(
+    engine: TheEngine,
+    run: TheRun,
+    action: Annotated[Literal["steer", "pause", "resume", "cancel", "feedback"], Form()],
+    note: Typed = "",
+    adopted: Typed = "",
+    rework_minutes: Typed = "",
+) -> Response:
+    run_id, given = run.state.id, {"note": note, "adopted": adopted, "rework_minutes": rework_minutes}
+    try:
+        if action == "steer":
+            engine.steer(run_id, note)
+        elif action == "feedback":
+            learning.take_feedback(engine, run_id, **given | {"rework_minutes": rework_minutes or 0})
+        else:
+            {"pause": engine.pause, "resume": engine.resume, "cancel": engine.cancel}[action](run_id)
+    except BadInput as error:
+        return _page(engine, run, "", 1, given | {"trouble": str(error)})
+    return RedirectResponse(f"{run.path}?done={action}", 303)
+
+
+def _page(engine: Engine, run: Run, task: str, number: int, kept: dict[str, str]) -> Response:
+    state, read = run.state, engine.store.read_now
+    # The timeline starts at its newest end.
+    paging = Paging.over(length := read(overview.history_length, state.key), EVENTS, number)
+    end = length - paging.start
+    product = run.documents.get(state.kind)  # that of a brief or of research has the name of its kind
+    return page(
+        "run.html",
+        409 if "trouble" in kept else 200,
+        run=run,
+        kept=kept,
+        task=task,
+        graph=graph_of(state),
+        progress=state.tasks.get(task) or state.current,
+        product=product and Text.of(f"The {state.kind}", read(texts.get, product), 1),
+        events=read(runs.history, state.key, max(end - EVENTS, 0), min(end, EVENTS)),
+        paging=paging,
+        talks=read(overview.conversations, state.key),
+        spending=read(ledger.statement, state.key),
+        adoption=read(accounts.adoption, state),
+    )

@@ -1,0 +1,124 @@
+"""Who gets in, and from where.
+
+Browsers send a host's cookies to all its ports, and count those as one site. So a cookie never holds the
+token, only a pass that expires, and it is the Origin header that tells our forms from other people's.
+"""
+
+import hmac
+import time
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+from urllib.parse import quote, unquote, urlsplit
+
+from fastapi import Form, Request, Response
+from fastapi.responses import PlainTextResponse, RedirectResponse
+
+from console.inbox.rendering import page
+from loopwright.settings import Settings
+from worker import inbox
+
+PASS_SECONDS = 30 * 24 * 3600
+RETURN_SECONDS = 600
+LARGEST_FORM = 10_000_000  # a 1 MB job, however it is quoted
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "media-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # under `no-referrer`, our own forms would send `Origin: null`
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, settings: Settings) -> None:
+        self._token, self._url = inbox.token(settings).encode(), settings.inbox.url or ""
+        self._hosts = {"127.0.0.1", "localhost", "::1", settings.inbox.host, urlsplit(self._url).hostname}
+        self._hosts -= {None, "0.0.0.0", "::"}
+        self._cookie = f"loopwright-{self._signed('name')[:8]}"  # the demo's inbox must not sign you out
+        self._return = f"{self._cookie}-return"
+
+    async def __call__(self, request: Request, onward: Callable[[Request], Awaitable[Response]]) -> Response:
+        # Routes see the path still quoted, since a run's id may hold slashes.
+        path = request.scope["path"] = request.scope["raw_path"].decode("latin-1")
+        # A probe calls by whatever address the machine has.
+        stop = None if path == "/healthz" else self._refusal(request) or self._detour(request, path)
+        response = stop or await onward(request)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    def _refusal(self, request: Request) -> Response | None:
+        headers, host = request.headers, request.headers.get("host", "").lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        if name not in self._hosts:
+            return PlainTextResponse("The inbox does not answer to this name. Set `inbox.url` to it.", 421)
+        is_ours = headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+        if request.method in ("GET", "HEAD"):
+            is_ours = is_ours or headers.get("sec-fetch-dest") == "document"  # a link that was followed
+        else:
+            origins = (f"http://{host}", f"https://{host}", self._url)
+            is_ours = is_ours and (headers.get("origin") or "null") in origins
+        if not is_ours:
+            return PlainTextResponse("The inbox takes no request from another site.", 403)
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_FORM:
+            return PlainTextResponse("A form must state its length, which may be up to 10 MB.", 413)
+        return None
+
+    def _detour(self, request: Request, path: str) -> Response | None:
+        query = request.scope["query_string"].decode("latin-1")
+        rest = "&".join(each for each in query.split("&") if not each.startswith("token="))
+        wanted = f"{path}?{rest}" if rest else path
+        if rest != query and request.method == "GET":  # right or wrong, it leaves the address bar
+            if not self._is_token(request.query_params["token"]):
+                return RedirectResponse(_local(wanted), 303)
+            earlier = unquote(request.cookies.get(self._return, "/"))
+            return self._admit(request, earlier if wanted == "/" else wanted)
+        if path == "/sign-in" or path.startswith("/static/") or self._has_pass(request):
+            return None
+        response = page("sign_in.html", 401, wanted=wanted if request.method == "GET" else "/", wrong=False)
+        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+            response.set_cookie(self._return, quote(wanted, safe=""), RETURN_SECONDS, httponly=True)
+        return response
+
+    def sign_in(
+        self, request: Request, token: Annotated[str, Form()] = "", wanted: Annotated[str, Form()] = "/"
+    ) -> Response:
+        """It takes the token, or the whole link."""
+        if self._is_token(token.strip()) or self._is_token(unquote(token.strip().partition("?token=")[2])):
+            return self._admit(request, wanted)
+        return page("sign_in.html", 401, wanted=wanted, wrong=True)
+
+    def sign_out(self) -> Response:
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(self._cookie)
+        return response
+
+    def _admit(self, request: Request, wanted: str) -> Response:
+        until, response = str(int(time.time()) + PASS_SECONDS), RedirectResponse(_local(wanted), 303)
+        is_secure = request.url.scheme == "https" or self._url == f"https://{request.headers['host']}"
+        value = f"{until}.{self._signed(until)}"
+        # Not `strict`, under which a link in a mail would find the browser signed out.
+        response.set_cookie(
+            self._cookie, value, PASS_SECONDS, secure=is_secure, httponly=True, samesite="lax"
+        )
+        response.delete_cookie(self._return)
+        return response
+
+    def _has_pass(self, request: Request) -> bool:
+        until, _, signature = request.cookies.get(self._cookie, "").partition(".")
+        is_signed = hmac.compare_digest(signature.encode(), self._signed(until).encode())
+        return is_signed and until.isdecimal() and int(until) > time.time()
+
+    def _is_token(self, given: str) -> bool:
+        return hmac.compare_digest(given.encode(errors="replace"), self._token)
+
+    def _signed(self, text: str) -> str:
+        return hmac.new(self._token, text.encode(), "sha256").hexdigest()
+
+
+def _local(path: str) -> str:
+    """`//host` would lead to another site. The redirect quotes backslashes and control characters."""
+    return f"/{path.lstrip('/')}"

@@ -1,0 +1,93 @@
+"""A run's bulk, a page at a time: documents, check output and transcripts."""
+
+import json
+from base64 import b64decode
+
+from fastapi import APIRouter, HTTPException, Response
+from fastapi import Path as InPath
+from fastapi.responses import PlainTextResponse
+
+from activities.agent.transcript import ENTRY, Entry
+from activities.models.types import Reply, ToolResult
+from console.engine import Engine
+from console.inbox.diffs import Diff
+from console.inbox.exhibits import Text
+from console.inbox.rendering import page
+from console.inbox.routing import RUN, PageNumber, Paging, Run, TheEngine, TheRun
+from console.inbox.samples import POLICY
+from loopwright.store import overview, texts
+
+ENTRIES = 40
+TRANSCRIPT = f"{RUN}/transcripts/{{conversation}}"
+
+router = APIRouter()
+
+
+@router.get(RUN + "/documents/{name}")
+def document(engine: TheEngine, run: TheRun, name: str, number: PageNumber = 1) -> Response:
+    if name not in run.documents.keys() & {"plan", "research", "brief", "report", "log", "diff"}:
+        raise HTTPException(404, "The run has no such document.")
+    content = engine.store.read_now(texts.get, run.documents[name])
+    if name == "diff":
+        return page("document.html", run=run, name=name, diff=Diff.of(content, number), text=None)
+    return page("document.html", run=run, name=name, diff=None, text=Text.of("", content, number))
+
+
+@router.get(RUN + "/output/{ref}")
+def output(engine: TheEngine, run: TheRun, ref: str, number: PageNumber = 1) -> Response:
+    tasks = run.state.tasks.values()
+    measured = [*(task.baseline for task in tasks), *(each.checks for task in tasks for each in task.rounds)]
+    if ref not in {result.evidence for results in measured for result in (results or {}).values()}:
+        raise HTTPException(404, "No check of this run gave that output.")
+    text = Text.of("A check's output", engine.store.read_now(texts.get, ref), number, is_markdown=False)
+    return page("document.html", run=run, name="output", diff=None, text=text)
+
+
+@router.get(TRANSCRIPT + "/{position}")
+def whole_entry(
+    engine: TheEngine,
+    run: TheRun,
+    conversation: str,
+    position: int = InPath(ge=0, lt=2**31),
+    image: bool = False,
+) -> Response:
+    _talk(engine, run, conversation)
+    if not (entries := _entries(engine, conversation, position, 1)):
+        raise HTTPException(404, "The transcript has no such entry.")
+    (entry,) = entries
+    if image and isinstance(entry, ToolResult) and entry.image:
+        head, _, data = engine.store.read_now(texts.get, entry.image.ref).partition(";base64,")
+        return Response(b64decode(data), 200, {"Content-Security-Policy": POLICY}, head.removeprefix("data:"))
+    calls = entry.calls if isinstance(entry, Reply) else []
+    parts = [getattr(entry, "text", entry.model_dump_json(indent=2)), *(call.arguments for call in calls)]
+    return PlainTextResponse("\n\n".join(filter(None, parts)))
+
+
+@router.get(TRANSCRIPT)
+def transcript(engine: TheEngine, run: TheRun, conversation: str, number: PageNumber = 1) -> Response:
+    talk = _talk(engine, run, conversation)
+    paging = Paging.over(engine.store.read_now(overview.conversation_length, conversation), ENTRIES, number)
+    entries = _entries(engine, conversation, paging.start, ENTRIES)
+    return page("transcript.html", run=run, talk=talk, entries=entries, paging=paging, arguments=_arguments)
+
+
+def _talk(engine: Engine, run: Run, conversation: str) -> overview.Talk:
+    for talk in engine.store.read_now(overview.conversations, run.state.key):
+        if talk.conversation == conversation:
+            return talk
+    raise HTTPException(404, "The run has no such transcript.")
+
+
+def _entries(engine: Engine, conversation: str, start: int, most: int) -> list[Entry]:
+    return list(map(ENTRY.validate_json, engine.store.read_now(overview.entries, conversation, start, most)))
+
+
+def _arguments(written: str) -> dict[str, str]:
+    """By name, with text as text. A model may have written anything."""
+    try:
+        return {
+            name: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+            for name, value in json.loads(written).items()
+        }
+    except (ValueError, AttributeError, RecursionError):
+        return {"arguments": written}

@@ -1,0 +1,69 @@
+"""Pages. Whatever a template prints is escaped, and shows its control characters instead of obeying them."""
+
+import re
+from datetime import UTC, datetime
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+
+from console.terminal import harmless
+from loopwright.domain.text import abridge, counted, shorten
+from worker.inbox import run_path
+
+_SAFE_LINK = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return bool(_SAFE_LINK.match(url))
+
+
+_MARKDOWN = _Markdown("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+
+
+def markdown(text: str) -> Markup:
+    """Its headings rank below the page's own."""
+    tokens = _MARKDOWN.parse(harmless(text))
+    for token in tokens:
+        if token.type.startswith("heading_"):
+            token.tag = f"h{min(int(token.tag[1]) + 1, 6)}"
+        token.attrs.pop("style", None)  # a column's alignment, which the content policy would refuse
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def ticks(text: str) -> Markup:
+    """The engine's sentences put names in backticks."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(harmless(text)))))
+
+
+def ago(moment: datetime) -> str:
+    minutes = int((datetime.now(UTC) - moment).total_seconds() / 60)
+    for unit, length in (("day", 1440), ("hour", 60), ("minute", 1)):
+        if minutes >= length:
+            return f"{counted(minutes // length, unit)} ago"
+    return "just now"
+
+
+def _shown(value: object) -> object:
+    return value if isinstance(value, Markup) else harmless(value)
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("console.inbox"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+    finalize=_shown,
+)
+_TEMPLATES.filters |= {each.__name__: each for each in (markdown, ticks, ago, abridge, counted, shorten)}
+_TEMPLATES.filters["usd"] = lambda amount: f"${amount:,.2f}"
+_TEMPLATES.globals["run_path"] = run_path
+
+
+def page(template: str, code: int = 200, **values: object) -> HTMLResponse:
+    # A file's name need not be valid Unicode.
+    return HTMLResponse(_TEMPLATES.get_template(template).render(values).encode(errors="replace"), code)

@@ -1,0 +1,85 @@
+"""What the routes share: the engine, the run that a path names, and paging."""
+
+import re
+from dataclasses import dataclass
+from math import ceil
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import Depends, Form, HTTPException, Query, Request
+from pydantic import AfterValidator
+from sqlalchemy import Connection
+
+from console.engine import Engine
+from loopwright.domain.errors import BadInput
+from loopwright.domain.state import RunState
+from loopwright.domain.status import Status
+from loopwright.domain.text import Ref
+from loopwright.store import runs
+from worker.inbox import run_path
+
+RUN = "/runs/{run_id:path}"
+
+
+@dataclass(frozen=True)
+class Run:
+    published: runs.Published
+    state: RunState
+    documents: dict[str, Ref]
+
+    @property
+    def status(self) -> Status:
+        return self.published.status
+
+    @property
+    def path(self) -> str:
+        return run_path(self.state.id)
+
+
+@dataclass(frozen=True)
+class Paging:
+    number: int
+    last: int
+    size: int = 1
+
+    @classmethod
+    def over(cls, length: int, size: int, number: int) -> "Paging":
+        last = max(ceil(length / size), 1)
+        return cls(min(number, last), last, size)
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * self.size
+
+
+def _engine(request: Request) -> Engine:
+    engine: Engine = request.app.state.engine
+    return engine
+
+
+TheEngine = Annotated[Engine, Depends(_engine)]
+
+
+def _run(engine: TheEngine, run_id: str) -> Run:
+    name = unquote(run_id).removesuffix("\t")
+    found = engine.store.read_now(runs.find, name) if "\0" not in name else None
+    if not found:
+        raise HTTPException(404, f"There is no run `{name}`.")
+    (published,) = engine.reconciled([found])
+
+    def read(db: Connection) -> Run:
+        return Run(published, runs.state(db, published.key), runs.documents(db, published.key))
+
+    return engine.store.read_now(read)
+
+
+TheRun = Annotated[Run, Depends(_run)]
+PageNumber = Annotated[int, Query(alias="page", ge=1, le=1_000_000)]
+# Browsers send every line end as CR LF.
+Typed = Annotated[str, Form(), AfterValidator(lambda text: text.replace("\r\n", "\n").strip())]
+
+
+def amount_in(typed: str, what: str) -> float | None:
+    if typed and not re.fullmatch(r"\d{1,9}(\.\d*)?|\.\d+", typed):
+        raise BadInput(f"{what} must be a number, such as 5 or 2.50.")
+    return float(typed) if typed else None

@@ -1,0 +1,78 @@
+"""Starting a job from a form, or from a pasted job file."""
+
+import secrets
+from pathlib import Path
+from threading import Lock
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from console import jobs
+from console.inbox.rendering import page
+from console.inbox.routing import TheEngine, Typed, amount_in
+from loopwright.domain.errors import BadInput
+from loopwright.domain.text import digest
+from loopwright.store import runs
+from worker.inbox import run_path
+
+router = APIRouter()
+_starting = Lock()
+
+
+@router.get("/new")
+def blank() -> Response:
+    return page("new.html", kept={"nonce": secrets.token_hex(8)})
+
+
+@router.post("/new")
+def start(
+    engine: TheEngine,
+    nonce: Typed = "",
+    goal: Typed = "",
+    kind: Typed = "",
+    folder: Typed = "",
+    checks: Typed = "",
+    setup: Typed = "",
+    sources: Typed = "",
+    name: Typed = "",
+    usd: Typed = "",
+    minutes: Typed = "",
+    file: Typed = "",
+) -> Response:
+    kept = {"nonce": nonce, "goal": goal, "kind": kind, "folder": folder, "checks": checks, "setup": setup}
+    kept |= {"sources": sources, "name": name, "usd": usd, "minutes": minutes, "file": file}
+    try:
+        fields = _pasted(file, folder) if file else _typed(kept)
+        limits = amount_in(usd, "The budget"), amount_in(minutes, "The time limit")
+        order = jobs.order(fields, jobs.Options(kind or None, _lines(checks), setup or None, *limits, False))
+        # The same form, sent twice, names the same run, so that a double click is not paid for twice.
+        run_id = f"{order.kind}-{digest(nonce or secrets.token_hex(8), kept)[:8]}"
+        with _starting:
+            if not engine.store.read_now(runs.find, run_id):
+                engine.start(order, run_id)
+    except BadInput as error:
+        return page("new.html", 400, kept=kept | {"trouble": str(error)})
+    return RedirectResponse(run_path(run_id), 303)
+
+
+def _typed(form: dict[str, str]) -> jobs.Fields:
+    asked, place = ("focus", "output") if form["kind"] == "brief" else ("goal", "repo")
+    given = {asked: form["goal"], place: _folder(form["folder"]), "name": form["name"]}
+    return {name: value for name, value in (given | {"sources": _lines(form["sources"])}).items() if value}
+
+
+def _pasted(text: str, folder: str) -> jobs.Fields:
+    """Without a folder, a relative path is left for validation to refuse."""
+    fields = jobs.parse(text, "The job file", is_json=text.startswith("{"))
+    return dict(jobs.with_absolute_paths(fields, Path(_folder(folder)))) if folder else fields
+
+
+def _folder(typed: str) -> str:
+    folder = str(Path.home()) + typed[1:] if typed.startswith("~/") else typed
+    if folder and not folder.startswith("/"):
+        raise BadInput(f"Give the folder as a full path, which `{typed}` is not.")
+    return folder
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]

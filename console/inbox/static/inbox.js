@@ -1,0 +1,52 @@
+// Keeps the parts of a page that are marked data-live up to date. Everything else works without it.
+
+const POLL_MILLISECONDS = 2000;
+const FOCUSABLE = "a[href], button, summary, input, textarea, [tabindex]";
+const served = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
+
+function isInUse(part) {
+  const fields = [...part.querySelectorAll("input, textarea")];
+  const selection = getSelection();
+  return (
+    fields.some((field) => field === document.activeElement || field.value !== field.defaultValue) ||
+    (!selection.isCollapsed && selection.containsNode(part, true))
+  );
+}
+
+function renew(part, fresh) {
+  if (!fresh || fresh.innerHTML === served.get(part.id) || isInUse(part)) return;
+  served.set(part.id, fresh.innerHTML);
+  const opened = [...part.querySelectorAll("details[id][open]")].map((details) => details.id);
+  const focused = [...part.querySelectorAll(FOCUSABLE)].find((each) => each === document.activeElement);
+  part.replaceChildren(...fresh.childNodes);
+  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  const nameOf = (each) => each.getAttribute("href") ?? each.textContent;
+  const successor = [...part.querySelectorAll(FOCUSABLE)].find((each) => focused && nameOf(each) === nameOf(focused));
+  successor?.focus({ preventScroll: true });
+}
+
+async function poll(address) {
+  if (!document.hidden) {
+    const response = await fetch(address).catch(() => null);
+    const text = response?.ok && (await response.text().catch(() => null));
+    document.getElementById("offline").hidden = Boolean(text);
+    if (text) {
+      const page = new DOMParser().parseFromString(text, "text/html");
+      for (const id of served.keys()) renew(document.getElementById(id), page.getElementById(id));
+      document.title = page.title || document.title;
+      address = page.body.dataset.poll ?? address;
+    }
+  }
+  if (address) setTimeout(poll, POLL_MILLISECONDS, address);
+}
+
+// After a refusal, the page holds input that the server does not, and a renewal would lose it.
+if (document.querySelector("[role=alert]")) served.delete("controls");
+if (document.body.dataset.poll) setTimeout(poll, POLL_MILLISECONDS, document.body.dataset.poll);
+
+// A second click would be answered with "already answered", and hide that the first was taken.
+addEventListener("submit", (event) => {
+  if (event.target.ariaBusy) event.preventDefault();
+  event.target.ariaBusy = "true";
+  setTimeout(() => (event.target.ariaBusy = null), 10_000);
+});
