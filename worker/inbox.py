@@ -81,7 +81,7 @@ class WithInbox:
 
     def __iter__(self) -> Iterator[str]:
         yield from self._fixed
-        if record := processes.recorded(self._settings.home, "inbox"):
+        if record := processes.running(self._settings.home, "inbox"):
             yield record.address
         elif self._settings.inbox.port:
             yield _address("127.0.0.1", self._settings.inbox.port)

@@ -72,7 +72,7 @@ class Guard:
         rest = "&".join(each for each in query.split("&") if not each.startswith("token="))
         wanted = f"{path}?{rest}" if rest else path
         if rest != query and request.method == "GET":  # right or wrong, it leaves the address bar
-            if not self._is_token(request.query_params["token"]):
+            if not self._is_token(request.query_params.get("token", "")):
                 return RedirectResponse(_local(wanted), 303)
             earlier = unquote(request.cookies.get(self._return, "/"))
             return self._admit(request, earlier if wanted == "/" else wanted)

@@ -1,0 +1,180 @@
+"""Every kind of gate is decided from its page, in a real browser."""
+
+from playwright.sync_api import expect
+
+from console.demo.provider import Call, Say, call
+from tests.inbox.conftest import HOSTILE, PHONE, is_sound, press
+from tests.support.repos import BROKEN, CHECK, FIXED, branches, git, job, repository
+from tests.support.scripts import DONE, in_turn, plans, requests, steps, writes
+from tests.support.stack import Run, eventually
+
+SCRIPT = "<script>document.documentElement.setAttribute('ran', 'yes')</script>"
+CHIME = (
+    "python3 -S -c \"import wave; w = wave.open('chime.wav', 'w'); "
+    "w.setparams((1, 1, 8000, 0, 'NONE', '')); w.writeframes(bytes(8000)); w.close()\""
+)
+
+
+def tab_to(page, selector):
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+            return
+    raise AssertionError(f"the keyboard does not reach {selector}")
+
+
+def test_work_is_sent_back_by_keyboard_and_delivered_from_a_phone(inbox, browse, stack, cast, repo):
+    long = "".join(f"line {number}\n" for number in range(1, 1601))
+    first = {"calc.py": f"{FIXED}# {HOSTILE} \u202e {'w' * 400}\n", "zeta <b>.txt": long}
+    cast.maker = steps(writes(first, summary=HOSTILE), writes({"calc.py": FIXED}, "rm zeta*"))
+    run = stack.begin(
+        "Loop", job(repo, goal=f"Double {HOSTILE}"), run_id=f"a/gates/b:?#%2F é {repo.parent.name}"
+    )
+    gate, page = run.gate("deliver"), browse()
+
+    assert inbox.at(run, gate) in stack.cli("show", run.id).stdout
+    page.goto(inbox.url)
+    tab_to(page, ".rows a")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert is_sound(page) and page.url == inbox.at(run, gate)
+    assert page.locator(".lead").inner_text() == f"Double {HOSTILE}"
+    assert page.locator(".diff .removed").inner_text().split() == ["2", "return", "number", "+", "2"]
+    assert f"# {HOSTILE} \\u202e w" in page.locator(".diff .added").nth(1).text_content()
+    assert "line 1600" not in page.content()
+    page.goto(f"{page.url}?page=2")
+    assert page.locator(".diff .added").last.text_content() == "1600line 1600"
+    press(page, "Send back")
+    assert "what should change" in page.get_by_role("alert").inner_text() and run.status.gates == [gate]
+
+    stale = page.context.new_page()
+    stale.goto(inbox.at(run, gate))
+    stale.get_by_label("Note").fill("Looks fine")
+    tab_to(page, "textarea")
+    page.keyboard.type("Less\nnoise")
+    tab_to(page, "[value='send back']")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert page.locator("h1").inner_text() == "Answer taken: rejected with a note"
+    expect(stale.locator("#standing")).to_contain_text("has closed")
+    again = run.gate("deliver")
+    press(stale, "Deliver")
+    assert "Not taken" in stale.get_by_role("alert").inner_text() and "Looks fine" in stale.content()
+    assert branches(repo) == [] and "Less\nnoise" in requests(stack.provider, "maker")[-1].messages[-1]
+
+    phone = browse(viewport=PHONE, color_scheme="dark")
+    phone.goto(inbox.at(run, again))
+    assert is_sound(phone) and "onerror" not in phone.locator(".diff").first.text_content()
+    shade = "getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] * 1"
+    assert phone.evaluate(shade) < 50 and page.evaluate(shade) > 200
+    phone.get_by_text("Evidence of round 1").click()
+    assert HOSTILE in phone.locator("#round-1").inner_text() and is_sound(phone)
+    phone.get_by_role("radio", name="apply").check()
+    press(phone, "Deliver")
+    assert run.ended().last_answer.by == "the inbox" and (repo / "calc.py").read_text() == FIXED
+
+    phone.goto(inbox.at(run))
+    phone.get_by_label("Used").fill("60")
+    press(phone, "Save")
+    assert "60% adopted" in phone.locator("#controls").inner_text()
+    links = phone.locator("main a[href^='/runs/']").evaluate_all("links => links.map(link => link.href)")
+    assert {link.split("/")[5] for link in links} == {"documents", "output", "transcripts"}
+    for link in (*links, *(inbox.url + path for path in ("/", "/runs", "/new", "/spend"))):
+        assert phone.goto(link).ok and is_sound(phone)
+    assert any("after rework" in bar for bar in phone.locator(".plot rect").all_text_contents())
+
+
+def test_a_mission_is_started_and_led_through_its_gates_without_javascript(browse, stack, cast, tmp_path):
+    repo = repository(tmp_path / "repo", {"calc.py": BROKEN, "test_calc.py": "# old\n"})
+    tasks = [{"id": "fix", "goal": f"Fix it {HOSTILE} ![x](http://127.0.0.1/x.png) [y](javascript:1)"}]
+    cast.commander = plans(tasks, suitability={"large_enough": False, "reason": "It is small."})
+    asks = Call("ask_permission", {"action": "tests", "reason": HOSTILE, "way_back": "Undo it"})
+    cast.maker = steps(
+        call("ask_human", question="Which way?", options=["One\nline", HOSTILE]),
+        Say(calls=[Call("write_file", {"path": "test_calc.py", "content": "# new\n"}), asks]),
+        DONE,
+    )
+    page = browse(java_script_enabled=False)
+
+    def decide(kind):
+        page.goto(f"{address}/gates/{eventually(lambda: open_gate(kind)).id}")
+        assert is_sound(page)
+
+    def open_gate(kind):
+        return next((gate for gate in run.status.gates if gate.kind == kind), None)
+
+    page.get_by_role("link", name="New job").click()
+    for label, typed in {"Goal": HOSTILE, "Folder": f"{repo}x", "Checks": CHECK, "Budget": "0.0001"}.items():
+        page.get_by_role("textbox", name=label).first.fill(typed)
+    press(page, "Start the job")
+    assert "is not a folder" in page.get_by_role("alert").inner_text() and is_sound(page)
+    assert page.get_by_label("Goal").input_value() == HOSTILE
+    page.get_by_label("Folder").fill(str(repo))
+    press(page, "Start the job")
+    address, run = page.url, Run(stack, page.url.rpartition("/")[2])
+
+    decide("budget")
+    page.get_by_label("Dollars to add").fill("lots")
+    press(page, "Extend")
+    assert "must be a number" in page.get_by_role("alert").inner_text()
+    page.get_by_label("Dollars to add").fill("50")
+    press(page, "Extend")
+
+    decide("suitability")
+    assert run.status.limit_usd == 50.0001 and tasks[0]["goal"] in page.locator(".prose").inner_text()
+    assert page.locator(".graph a title").all_text_contents()[0].startswith("fix: Fix it")
+    page.get_by_role("radio", name="direct").check()
+    press(page, "Approve")
+
+    decide("question")
+    page.get_by_role("radio", name="One line").check()
+    press(page, "Answer")
+
+    decide("permission")
+    assert "One\nline" in run.state.clarifications[0] and HOSTILE in page.locator(".facts").inner_text()
+    assert page.locator(".diff .added").text_content() == "1# new"
+    press(page, "Allow once")
+
+    decide("escalation")
+    left, right = (each.bounding_box() for each in page.locator(".pair figure").all())
+    assert left["y"] == right["y"] and left["x"] < right["x"]
+    assert "AssertionError: 7" in page.locator(".pair figure").last.inner_text()
+    page.get_by_label("Note").fill("This must not send it back")
+    page.get_by_text("End the run instead").click()
+    press(page, "Reject and end the run")
+    assert eventually(lambda: run.status.outcome) == "rejected" and git(repo, "status", "--short") == ""
+
+
+def test_another_model_is_named_and_samples_are_shown_but_run_no_script(inbox, browse, stack, cast, repo):
+    samples = {
+        "logo.svg": f'<svg xmlns="http://www.w3.org/2000/svg" width="900" height="90">{SCRIPT}</svg>',
+        "page.html": f"<h1>A page</h1>{SCRIPT}",
+        "copy.md": f"# Warm\n\n{HOSTILE} ![x](logo.svg) [y](javascript:1) [z](https://example.com/)",
+    }
+    cast.maker = in_turn(writes({"calc.py": FIXED} | samples, CHIME, "ln -s /etc/hostname link.txt"))
+    stack.provider.missing.add("gpt-6-astra")
+    asked = job(repo, criterion={"human": True}, models={"maker": "openai:gpt-6-astra@high"})
+    run, page = stack.begin("Loop", asked), browse(viewport=PHONE)
+
+    page.goto(inbox.at(run, run.gate("blocked")))
+    page.get_by_label("another model").fill("nonsense")
+    press(page, "Go on")
+    assert "Not taken: nonsense is not a choice" in page.get_by_role("alert").inner_text()
+    page.get_by_label("another model").fill("anthropic:claude-sonnet-5-6@low")
+    press(page, "Go on")
+
+    gate = run.gate("taste")
+    (repo / "copy.md").write_text("Not what was made")
+    page.goto(inbox.at(run, gate))
+    page.locator(".samples img").scroll_into_view_if_needed()
+    expect(page.locator(".samples img")).to_have_js_property("naturalWidth", 900)
+    expect(page.locator("audio")).to_have_js_property("duration", 1)
+    assert is_sound(page) and "link.txt" not in page.locator(".samples").inner_text()
+    assert page.locator(".prose h2").inner_text() == "Warm" and HOSTILE in page.locator(".prose").inner_text()
+    assert page.locator(".prose a").all_inner_texts() == ["z"]
+    for name in ("logo.svg", "page.html"):
+        alone = page.context.new_page()
+        alone.goto(inbox.url + page.locator(".samples").get_by_role("link", name=name).get_attribute("href"))
+        assert alone.evaluate("[origin, document.documentElement.getAttribute('ran')]") == ["null", None]
+    press(page, "Pass")
+    run.gate("deliver")

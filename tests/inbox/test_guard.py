@@ -1,0 +1,130 @@
+import time
+
+import pytest
+from fastapi.testclient import TestClient
+
+from console.inbox.app import create
+from console.inbox.guard import PASS_SECONDS
+from loopwright.domain.errors import BadInput
+from loopwright.settings import Settings
+from tests.inbox.conftest import Inbox, press
+from tests.sources.site import Site
+from tests.support.repos import FIXED, job
+from tests.support.scripts import requests, writes
+from worker import processes
+from worker.inbox import run_path
+
+TOKEN = "a long token/with+odd&signs"
+
+
+def test_links_from_elsewhere_arrive_but_other_sites_can_neither_act_nor_look(
+    inbox, browse, stack, cast, repo
+):
+    cast.maker = writes({"calc.py": f"{FIXED}# {inbox.token}\n"})
+    run = stack.begin("Loop", job(repo))
+    gate = inbox.at(run, run.gate("deliver"))
+    assert "[[secret:" in (seen := requests(stack.provider, "verifier")[0].messages[0])
+    assert inbox.token not in seen
+    page = browse(signed_in=False)
+
+    page.goto(gate)
+    assert "loopwright up" in page.locator("main").inner_text() and "Deliver" not in page.content()
+    page.get_by_label("Link or token").fill(inbox.token[:-1])
+    press(page, "Sign in")
+    page.get_by_label("Link or token").fill(inbox.link)
+    press(page, "Sign in")
+    assert page.url == gate
+    press(page, "Sign out")
+    page.goto(gate)
+    page.goto(inbox.link)
+    assert page.url == gate
+    assert not any(inbox.token in cookie["value"] for cookie in page.context.cookies())
+
+    form = f'<form method="post" action="{gate}"><button name="action" value="approve">Win</button></form>'
+    with Site(
+        {"/": f'<html><a href="{gate}">A notice</a>{form}<iframe src="{gate}"></iframe></html>'}
+    ) as site:
+        page.goto(site.url)  # another port of the same host, so the cookie goes with all of these
+        assert "Deliver" not in page.frames[1].content()
+        press(page, "Win")
+        assert "another site" in page.content() and run.status.gates
+        page.goto(site.url)
+        page.get_by_role("link").click()
+    press(page, "Deliver")
+    assert run.ended().outcome == "accepted"
+
+
+def test_behind_a_proxy_only_its_name_and_its_forms_are_taken(tmp_path, monkeypatch):
+    url = "https://inbox.example.com"
+    app = create(Settings(home=tmp_path, inbox={"host": "0.0.0.0", "url": f"{url}/", "token": TOKEN}))
+    client = TestClient(app, base_url=url, follow_redirects=False)
+
+    assert client.get("/healthz", headers={"Host": "10.1.2.3:7333"}).text == "ok"
+    assert {client.get(path).status_code for path in ("/", "/runs/x", "/spend", "/docs")} == {401}
+    assert client.post("/new", headers={"Origin": url}).status_code == 401
+    wrong = client.get("/runs?page=2&token=é")
+    assert wrong.headers["location"] == "/runs?page=2" and not wrong.cookies
+    assert not client.get("/?token").cookies
+    for wanted in ("//evil.example", "/\\evil.example", "/\t/evil.example", "https://evil.example"):
+        signed = client.post("/sign-in", data={"token": TOKEN, "wanted": wanted}, headers={"Origin": url})
+        assert client.base_url.join(signed.headers["location"]).host == "inbox.example.com"
+        assert not {"\\", "\t"} & set(signed.headers["location"])
+    assert {"HttpOnly", "Secure"} <= set(signed.headers.get_list("set-cookie")[0].split("; "))
+
+    for path in ("/", "/runs?page=9", "/spend", "/new"):
+        assert (
+            "frame-ancestors 'none'" in client.get(path).raise_for_status().headers["content-security-policy"]
+        )
+    codes = {
+        "/runs/nobody": 404,
+        run_path(".."): 404,
+        "/runs/%00": 404,
+        "/runs?page=0": 400,
+        "/static/..%2Fapp.py": 404,
+    }
+    assert {path: client.get(path).status_code for path in codes} == codes
+    for host in ("evil.example", "127.0.0.1.evil.example", "0.0.0.0:7333", ""):
+        assert client.get("/", headers={"Host": host}).status_code == 421
+    for origin in ({}, {"Origin": "null"}, {"Origin": f"{url}:8443"}):
+        assert client.post("/new", headers=origin).status_code == 403
+    assert client.post("/new", headers={"Origin": url}, content=bytes(10_000_001)).status_code == 413
+
+    later = time.time() + PASS_SECONDS + 1
+    name, value = next(iter(client.cookies.items()))
+    monkeypatch.setattr("console.inbox.guard.time", type("Clock", (), {"time": lambda: later}))
+    for cookie in (value, f"9{value}"):
+        assert client.get("/", headers={"Cookie": f"{name}={cookie}"}).status_code == 401
+    app.state.engine.store.close()
+
+
+@pytest.mark.parametrize(
+    "line", ['token = "short"', 'url = "inbox.example.com"', 'url = "https://a.example/b"']
+)
+def test_unsafe_settings_are_refused(tmp_path, line):
+    (tmp_path / "settings.toml").write_text(f"[inbox]\n{line}")
+    with pytest.raises(BadInput, match=f"`inbox.{line.split()[0]}`"):
+        Settings.load(tmp_path)
+
+
+def test_no_job_can_reach_an_inbox_that_started_after_the_worker(inbox, stack, cast, repo):
+    run = stack.begin("Loop", job(repo, services=[inbox.url.removeprefix("http://")]))
+    assert "belongs to Loopwright itself" in run.ended().summary
+
+
+def test_up_starts_the_inbox_on_a_free_port_and_keeps_it_there(own_stack):
+    stack = own_stack
+    with Site({}) as other:
+        taken = other.address.rpartition(":")[2]
+        stack.env |= {"LOOPWRIGHT_INBOX__ENABLED": "true", "LOOPWRIGHT_INBOX__PORT": taken}
+        said = stack.cli("up").stdout
+    inbox = Inbox(stack.settings)
+    assert inbox.link in said and inbox.url != other.url
+    assert stack.settings.inbox_token_file.stat().st_mode & 0o777 == 0o600
+
+    stack.kill("inbox")
+    assert stack.json("up")["inbox"] == inbox.link
+    with inbox.client() as client:
+        assert "Nothing needs you" in client.get(inbox.link, follow_redirects=True).text
+    stack.kill("worker")
+    assert "the inbox" in stack.cli("down").stdout and not processes.running(stack.home, "inbox")
+    assert inbox.token not in processes.log_file(stack.home, "inbox").read_text()
