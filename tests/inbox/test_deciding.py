@@ -49,7 +49,7 @@ def test_work_is_sent_back_by_keyboard_and_delivered_from_a_phone(inbox, browse,
 
     stale = page.context.new_page()
     stale.goto(inbox.at(run, gate))
-    stale.get_by_label("Note").fill("Looks fine")
+    stale.get_by_role("textbox", name="Note").fill("Looks fine")
     tab_to(page, "textarea")
     page.keyboard.type("Less\nnoise")
     tab_to(page, "[value='send back']")
@@ -139,7 +139,7 @@ def test_a_mission_is_started_and_led_through_its_gates_without_javascript(brows
     left, right = (each.bounding_box() for each in page.locator(".pair figure").all())
     assert left["y"] == right["y"] and left["x"] < right["x"]
     assert "AssertionError: 7" in page.locator(".pair figure").last.inner_text()
-    page.get_by_label("Note").fill("This must not send it back")
+    page.get_by_role("textbox", name="Note").fill("This must not send it back")
     page.get_by_text("End the run instead").click()
     press(page, "Reject and end the run")
     assert eventually(lambda: run.status.outcome) == "rejected" and git(repo, "status", "--short") == ""
