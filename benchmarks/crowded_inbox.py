@@ -19,7 +19,7 @@ from loopwright.store import tables, texts
 from loopwright.store.runs import attach
 from tests.support.repos import BROKEN, FIXED, job, repository
 from tests.support.scripts import Cast, writes
-from tests.support.stack import Run, Stack
+from tests.support.stack import Stack
 from worker.client import connect
 
 WAITING, FINISHED, CALLS, DIFF_FILES = 1_000, 10_000, 20, 5_000
@@ -33,7 +33,9 @@ def copy(db: Connection, key: str, name: str, count: int) -> None:
     )
     for number in range(count):
         new, started_at = f"{name}-{number}", run["started_at"] - number * 86_400 * 80 / count
-        renamed = {part: shown[part].replace(run["id"], new).replace(key, new) for part in ("status", "state")}
+        renamed = {
+            part: shown[part].replace(run["id"], new).replace(key, new) for part in ("status", "state")
+        }
         db.execute(insert(tables.runs), run | {"key": new, "id": new, "started_at": started_at})
         db.execute(insert(tables.publications), shown | renamed | {"run": new})
         db.execute(insert(tables.accounts), account | {"run": new, "identity": new})

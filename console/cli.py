@@ -1,5 +1,7 @@
 """The commands and their options. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -48,6 +50,9 @@ def main() -> None:
 
 
 def _engine() -> "Engine":
+    # Most of a short command is imports, whose objects the collector would scan again and again, and at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from console.engine import Engine
     from loopwright.settings import Settings
 

@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import NoResultFound, OperationalError
 from starlette.exceptions import HTTPException
 
 from console.engine import Engine
@@ -32,16 +33,24 @@ def create(settings: Settings) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for part in (listing, starting, deciding, reading, following):  # the last takes any path under /runs/
         app.include_router(part.router)
-    for trouble in (BadInput, HTTPException, RequestValidationError):
+    for trouble in (BadInput, HTTPException, RequestValidationError, NoResultFound, OperationalError):
         app.add_exception_handler(trouble, _explain)
     return app
 
 
 def _explain(_: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return page("trouble.html", error.status_code, message=error.detail)
-    message = str(error) if isinstance(error, BadInput) else "The address or the form is incomplete or wrong."
-    return page("trouble.html", 400, message=message)
+    match error:
+        case HTTPException():
+            code, message = error.status_code, error.detail
+        case NoResultFound():
+            code, message = 404, "It is no longer in the store."
+        case OperationalError():
+            code, message = 503, "The store does not answer. Try again in a moment."
+        case RequestValidationError():
+            code, message = 400, "The address or the form is incomplete or wrong."
+        case _:
+            code, message = 400, str(error)
+    return page("trouble.html", code, message=message)
 
 
 def serve(settings: Settings, listener: socket.socket) -> None:

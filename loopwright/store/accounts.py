@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, Row, Subquery, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Subquery, case, func, select, true, update
 
 from loopwright.domain.adoption import ACCEPTED_FROM, RECENT_RUNS, Adoption, Feedback, advice
 from loopwright.domain.state import RunState
@@ -62,7 +62,10 @@ def record(db: Connection, state: RunState) -> None:
 
 
 def by_job(db: Connection, most: int | None = None) -> list[JobCosts]:
-    run = _each_run().c
+    """Of the `most` jobs that ran last, or of all."""
+    newest = select(accounts.c.identity).join_from(accounts, runs, runs.c.key == accounts.c.run)
+    newest = newest.group_by(accounts.c.identity).order_by(func.max(runs.c.started_at).desc()).limit(most)
+    run = _each_run(accounts.c.identity.in_(db.scalars(newest).all()) if most else true()).c
     is_recent = run.adopted.is_not(None) & (run.age_among_its_like <= RECENT_RUNS)
     latest = (run.started_at, run.job, run.id, run.input_bytes, run.result)
     totals = (run.retries, run.tokens, run.usd, run.rework_minutes)
@@ -74,20 +77,21 @@ def by_job(db: Connection, most: int | None = None) -> list[JobCosts]:
         func.count().filter(is_recent).label("recent"),
         func.count().filter(is_recent, run.needed_rework).label("reworked"),
     )
-    rows = db.execute(query.group_by(run.identity).order_by(func.max(run.started_at).desc()).limit(most))
+    rows = db.execute(query.group_by(run.identity).order_by(func.max(run.started_at).desc()))
     return [_costs(row) for row in rows]
 
 
-def _each_run() -> Subquery:
+def _each_run(wanted: ColumnElement[bool]) -> Subquery:
     def age(*among: ColumnElement[Any]) -> ColumnElement[int]:
         return func.row_number().over(partition_by=among, order_by=runs.c.started_at.desc())
 
     payer = func.coalesce(runs.c.about, runs.c.key)
+    billed = select(runs.c.key).where(payer.in_(select(accounts.c.run).where(wanted))).correlate(None)
     tokens, usd = func.sum(ledger.c.input + ledger.c.output), func.sum(ledger.c.usd)
     spent = (
         select(payer.label("run"), tokens.label("tokens"), usd.label("usd"))
         .join_from(ledger, runs, runs.c.key == ledger.c.run)
-        .where(ledger.c.state != "reserved")
+        .where(ledger.c.state != "reserved", ledger.c.run.in_(billed))
         .group_by(payer)
         .subquery()
     )
@@ -100,6 +104,7 @@ def _each_run() -> Subquery:
         )
         .join_from(accounts, runs, runs.c.key == accounts.c.run)
         .outerjoin(spent, spent.c.run == accounts.c.run)
+        .where(wanted)
         .subquery()
     )
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
 )
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 
 REVISION = "0001"
 
@@ -194,5 +194,7 @@ claims = Table(
 def insert_new(db: Connection, table: Table) -> Insert:
     """An insert that leaves an existing row alone."""
     if db.dialect.name == "postgresql":
+        from sqlalchemy.dialects import postgresql  # slow to import
+
         return postgresql.insert(table).on_conflict_do_nothing()
     return sqlite.insert(table).on_conflict_do_nothing()
