@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from filelock import AsyncFileLock
 from sqlalchemy import Connection
 
+from activities.locks import lock_for
 from activities.site import Site
 from activities.sources.addresses import addresses_of
 from activities.sources.fetcher import FetchError
@@ -41,7 +41,7 @@ class Library:
             location = location.partition("#")[0]
         elif self.web:
             raise FetchError("refused", "Only http and https addresses can be read from the web.")
-        async with AsyncFileLock(site.snapshots.folder / f"source-{digest(location)[:16]}.lock"):
+        async with lock_for(site.key, location):
             if self._may_share(location) and (source := await site.store.read(_latest, site.key, location)):
                 return source
             try:
@@ -52,7 +52,7 @@ class Library:
                     await self._note_if_absent(location, error)
                 raise
             source = await self._source(document.url if is_url(location) else location, document)
-            await site.store.write(sources.add, site.key, location, source)
+            source = await site.store.write(sources.add, site.key, location, source)
         await site.log(f"Read {shorten(source.url, 200)}", "source")
         return source
 

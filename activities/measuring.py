@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from activities.registry import implements, this_attempt
+from activities.attempts import this_attempt
+from activities.registry import implements
 from activities.site import Resources, Site
 from activities.workspace.reports import run_check
 from activities.workspace.shell import Shell

@@ -7,9 +7,9 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
+from activities.attempts import this_attempt
 from activities.failures import OutOfBudget
 from activities.models.types import ProviderError, Reply, Request
-from activities.registry import this_attempt
 from activities.site import Site
 from loopwright.store import fences, ledger
 from loopwright.store.fences import Pen, Superseded

@@ -18,34 +18,43 @@ from loopwright.domain.rounds import Snapshot
 from loopwright.domain.state import PRUNED, Delivery, RunState
 from loopwright.domain.text import Ref
 from loopwright.files import write_beside
-from loopwright.store import ledger, runs, texts
+from loopwright.store import fences, ledger, runs, texts
+from loopwright.store.fences import Pen
 
 
 @implements(CHECKPOINT)
 async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     state, site = message.state, Site(resources, message.state)
+    pen = Pen(state.key, f"{state.key}/checkpoints", fences.epoch_at(message.decided_at))
+    state.folder = str(site.folder)
 
-    def record(db: Connection) -> ledger.Balance:
+    def record(db: Connection) -> bool:
+        for text in message.texts:
+            texts.put(db, text)
+        if not fences.try_to_take(db, pen):  # a worker that was frozen must not turn the run back
+            return False
         runs.control(db, state)
         runs.log(
             db, state.key, (each.model_copy(update={"text": site.mask(each.text)}) for each in message.events)
         )
-        for text in message.texts:
-            texts.put(db, text)
         if state.outcome:
             ledger.write_off_run(db, state.key)
-        return ledger.balance(db, state.key)
+        account = ledger.balance(db, state.key)
+        state.budget.usd_spent, state.budget.minutes_used = account.usd_spent, account.seconds_used / 60
+        if not message.documents:
+            runs.publish(db, state)
+        return True
 
-    account = await site.store.write(record)
-    state.folder = str(site.folder)
-    state.budget.usd_spent, state.budget.minutes_used = account.usd_spent, account.seconds_used / 60
-    refs = await _documents(site, state) if message.documents else {}
+    def publish(db: Connection, refs: dict[str, Ref]) -> bool:
+        if is_latest := fences.try_to_take(db, pen):
+            runs.publish(db, state)
+            runs.attach(db, state.key, refs)
+        return is_latest
 
-    def publish(db: Connection) -> None:
-        runs.publish(db, state)
-        runs.attach(db, state.key, refs)
-
-    await site.store.write(publish)
+    if await site.store.write(record) and message.documents:
+        refs = await _documents(site, state)
+        if not await site.store.write(publish, refs):  # then its files may have replaced newer ones
+            await site.store.read(lambda db: _write_files(db, site, runs.state(db, state.key)))
     return Receipt(
         budget=state.budget,
         folder=state.folder,

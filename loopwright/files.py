@@ -2,8 +2,10 @@
 
 import io
 import os
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from dotenv import dotenv_values
@@ -35,6 +37,22 @@ def write_whole(path: Path, text: str, *, durably: bool = False) -> None:
             file.flush()
             os.fsync(file)
     draft.replace(path)
+
+
+def make_once(folder: Path, fill: Callable[[Path], None]) -> None:
+    """It appears whole or not at all. There is no lock, which a frozen worker could hold for ever."""
+    if folder.exists():
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch, folder.name)
+        draft.mkdir()
+        fill(draft)
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not folder.exists():  # else another worker was quicker
+                raise
 
 
 def write_beside(path: Path, text: str) -> Path:

@@ -1,7 +1,7 @@
 """A run's state and log, and publishing them to the store and to Temporal's UI."""
 
 import asyncio
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import count
 
 from temporalio import workflow
@@ -53,6 +53,7 @@ class Record:
         self._saving = asyncio.Lock()
         self._saves_begun = self._saves_done = 0
         self._documents_due = False
+        self._task = 0, workflow.now()
 
     @property
     def has_news(self) -> bool:
@@ -84,7 +85,10 @@ class Record:
             state, news, texts = self.state, list(self._news), list(self._texts)
             documents, self._documents_due = self._documents_due, False
             receipt = await self.quickly(
-                CHECKPOINT, Checkpoint(state=state, events=news, texts=texts, documents=documents)
+                CHECKPOINT,
+                Checkpoint(
+                    state=state, events=news, texts=texts, documents=documents, decided_at=self._task_began()
+                ),
             )
             self._saves_done = self._saves_begun
             del self._news[: len(news)], self._texts[: len(texts)]
@@ -96,7 +100,14 @@ class Record:
             if receipt.searchable and (changes := search_attributes(status)):
                 workflow.upsert_search_attributes(changes)
 
+    def _task_began(self) -> datetime:
+        """Not simply `now`, which a local activity moves on by as long as its worker was frozen."""
+        if (events := workflow.info().get_current_history_length()) != self._task[0]:
+            self._task = events, workflow.now()
+        return self._task[1]
+
     async def quickly(self, contract: Contract[In, Out], message: In) -> Out:
+        self._task_began()
         result: Out = await workflow.execute_local_activity(
             contract.name,
             message,

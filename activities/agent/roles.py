@@ -1,6 +1,5 @@
 """Every role is the same loop with another prompt, tool set and result."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -85,7 +84,7 @@ def role_for(site: Site, briefing: Briefing, model: Model) -> Role:
 async def workspace_for(site: Site, briefing: Briefing, stint: Stint) -> AsyncIterator[Workspace]:
     """A maker keeps its copy from round to round, a verifier's is thrown away, and readers share one."""
     if not isinstance(briefing, Making | Verifying):
-        yield await asyncio.to_thread(site.workspaces.shared, briefing.snapshot)
+        yield await site.workspaces.shared(briefing.snapshot)
         return
     async with site.workspaces.use(
         workspace_name(briefing.kind, briefing.task.id),

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from filelock import FileLock
-
 from activities.workspace.git import Git
 from loopwright.domain.protection import Change, Changes
 from loopwright.domain.rounds import Snapshot
+from loopwright.files import make_once
 
 # These outrank any .gitattributes: bytes are stored as they are, and no change can hide from a diff.
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"
@@ -41,11 +40,13 @@ class Snapshots:
         self.git = Git(folder, env, CONFIG)
 
     def create(self) -> None:
-        (self.folder / "info").mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / "creating.lock"):
-            self.git.run("init", "--quiet", "--bare", "--template=")
-            (self.folder / "info/attributes").write_text(ATTRIBUTES)
-            (self.folder / "info/exclude").write_text("\n".join(LITTER))
+        def fill(draft: Path) -> None:
+            Snapshots(draft).git.run("init", "--quiet", "--bare", "--template=")
+            (draft / "info").mkdir(exist_ok=True)
+            (draft / "info/attributes").write_text(ATTRIBUTES)
+            (draft / "info/exclude").write_text("\n".join(LITTER))
+
+        make_once(self.folder, fill)
 
     def over(self, folder: Path, index: Path) -> Git:
         return replace(self.git.using(GIT_WORK_TREE=folder, GIT_INDEX_FILE=index), folder=folder)

@@ -8,14 +8,14 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock
-
+from activities.locks import lock_for
 from activities.workspace.environment import Environment
 from activities.workspace.git import Git
 from activities.workspace.sandbox.paths import remove
 from activities.workspace.snapshots import Snapshots
 from loopwright.domain.rounds import EMPTY, Snapshot
 from loopwright.domain.text import digest
+from loopwright.files import make_once
 
 
 def workspace_name(user: str, task: str) -> str:
@@ -106,15 +106,19 @@ class Workspaces:
         finally:
             copying.cancel()
 
-    def shared(self, snapshot: Snapshot) -> Workspace:
+    async def shared(self, snapshot: Snapshot) -> Workspace:
         """One copy for any number of agents that only read."""
-        name = f"reading-{snapshot[:8]}"
-        if snapshot == EMPTY:  # most agents of research and briefs, which need no repository at all
-            return Workspace(self._snapshots, self._folder / name, None)
-        with FileLock(self._folder / f"{name}.lock", poll_interval=0.005):
-            workspace = self._claim(name, snapshot, "reading", None, ())
-            (workspace.home / "busy").unlink()
-        return workspace
+        home = self._folder / f"reading-{snapshot[:8]}"
+
+        def fill(draft: Path) -> None:
+            workspace = Workspace(self._snapshots, draft, None)
+            workspace.exclude(())
+            workspace.reset(snapshot)
+
+        if snapshot != EMPTY and not home.exists():  # most agents of research and briefs need no files
+            async with lock_for(home):
+                await asyncio.to_thread(make_once, home, fill)
+        return Workspace(self._snapshots, home, None)
 
     def _claim(
         self,

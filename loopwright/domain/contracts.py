@@ -70,6 +70,7 @@ class Checkpoint(Message, frozen=True):
     events: list[Event]
     texts: list[str]  # to keep in the store
     documents: bool  # whether to rewrite the run's documents too
+    decided_at: datetime  # when Temporal handed out the workflow task
 
 
 class Receipt(Message, frozen=True):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, inspect, make_url, text
@@ -44,7 +45,11 @@ class Store:
 
     async def write(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Returns once the write is durable. Cancelling the caller does not withdraw it."""
-        return await asyncio.wrap_future(self._writer.submit(lambda db: operation(db, *args, **kwargs)))
+        return await asyncio.wrap_future(self.write_soon(operation, *args, **kwargs))
+
+    def write_soon(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        """It is done before any later write of this process."""
+        return self._writer.submit(lambda db: operation(db, *args, **kwargs))
 
     def close(self) -> None:
         self._writer.close()

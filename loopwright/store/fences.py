@@ -1,10 +1,11 @@
 """A frozen worker can wake and write before it hears that it was replaced. Fences shut it out."""
 
+from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
-from loopwright.store.tables import fences, insert_new
+from loopwright.store.tables import fences
 
 
 class Superseded(Exception):
@@ -23,17 +24,29 @@ class Pen(NamedTuple):
         return f"{self.name}@{self.epoch}"
 
 
-_EPOCH = select(fences.c.epoch).where(fences.c.name == bindparam("name"))
+_EPOCH = select(fences.c.epoch).where(fences.c.name == bindparam("fence"))
+_RAISE = insert(fences)
+_MOVE = update(fences).where(fences.c.name == bindparam("fence"))
+
+
+def epoch_at(moment: datetime) -> int:
+    return int(moment.timestamp() * 1e6)
+
+
+def try_to_take(db: Connection, pen: Pen) -> bool:
+    epoch = db.scalar(_EPOCH, {"fence": pen.name})
+    if epoch is None:
+        db.execute(_RAISE, pen._asdict())
+    elif epoch < pen.epoch:
+        db.execute(_MOVE, {"fence": pen.name, "epoch": pen.epoch})
+    return epoch is None or epoch <= pen.epoch
 
 
 def take(db: Connection, pen: Pen) -> None:
-    db.execute(insert_new(db, fences), pen._asdict())
-    db.execute(
-        update(fences).where(fences.c.name == pen.name, fences.c.epoch < pen.epoch).values(epoch=pen.epoch)
-    )
-    check(db, pen)
+    if not try_to_take(db, pen):
+        raise Superseded(f"a later attempt has taken over {pen.name}")
 
 
 def check(db: Connection, pen: Pen) -> None:
-    if db.scalar(_EPOCH, {"name": pen.name}) != pen.epoch:
+    if db.scalar(_EPOCH, {"fence": pen.name}) != pen.epoch:
         raise Superseded(f"a later attempt has taken over {pen.name}")

@@ -7,13 +7,14 @@ from loopwright.domain.text import digest
 from loopwright.store.tables import insert_new, sources
 
 
-def add(db: Connection, run: str, location: str, source: Source) -> None:
-    """Known both by the address that was asked for and by the one that answered."""
+def add(db: Connection, run: str, location: str, source: Source) -> Source:
+    """Known both by the address that was asked for and by the one that answered. The first reading stays."""
     rows = [
         {"run": run, "location": digest(each), "record": source.model_dump_json()}
         for each in {location, source.url}
     ]
     db.execute(insert_new(db, sources), rows)
+    return find(db, run, location) or source
 
 
 def find(db: Connection, run: str, location: str) -> Source | None:

@@ -121,7 +121,7 @@ def test_workers_that_start_together_migrate_once(settings):
     starting = [subprocess.Popen([sys.executable, "-c", opening], stdin=subprocess.PIPE) for _ in range(2)]
     for each in starting:
         with each.stdin:
-            each.stdin.write(settings.model_dump_json().encode())
+            each.stdin.write(settings.model_dump_json(exclude_defaults=True).encode())
     assert [each.wait() for each in starting] == [0, 0]
 
 
