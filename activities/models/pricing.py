@@ -1,10 +1,10 @@
 """What tokens cost: the operator's price, else the one that genai-prices lists."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import cache, cached_property
 
 import genai_prices
 from genai_prices.types import ClauseEquals, ModelInfo, ModelPrice
@@ -39,10 +39,22 @@ class Tariff:
         return float(self._exact(usage))
 
     def worst_case(self, input_tokens: int, max_output: int, searches: int) -> float:
-        input_tokens += searches * TOKENS_PER_SEARCH
-        plain = Usage(input=input_tokens, output=max_output, searches=searches)
-        cached = (plain.model_copy(update={kind: input_tokens}) for kind in ("cache_write", "cache_read"))
-        return max(self.cost(usage) for usage in (plain, *cached))
+        tokens = input_tokens + searches * TOKENS_PER_SEARCH
+        return max(
+            self.cost(Usage(**{"input": tokens, kind: tokens}, output=max_output, searches=searches))
+            for kind in self._dearest_input
+        )
+
+    @cached_property
+    def _dearest_input(self) -> set[str]:
+        """Whether plain, written or cached tokens cost most, in a short request or in a long one."""
+        return {
+            max(
+                ("input", "cache_write", "cache_read"),
+                key=lambda kind: self.cost(Usage(**{"input": size, kind: size})),
+            )
+            for size in (SAMPLE_TOKENS, 1000 * SAMPLE_TOKENS)
+        }
 
     def rates(self) -> tuple[float, float]:
         scale = 1_000_000 // SAMPLE_TOKENS
@@ -62,14 +74,18 @@ class Tariff:
         return for_tokens + usage.searches * USD_PER_SEARCH
 
 
-def listings(provider: Provider, model: Model) -> Iterator[ModelInfo]:
+@cache
+def listings(provider: Provider, model: Model) -> list[ModelInfo]:
     """Found by the provider's address or name. A model's name alone does not say who charges for it."""
-    nothing = genai_prices.Usage()
+    nothing, found = genai_prices.Usage(), []
     if provider.base_url:
         with suppress(LookupError):
-            yield genai_prices.calc_price(nothing, model.name, provider_api_url=provider.base_url).model
+            found.append(
+                genai_prices.calc_price(nothing, model.name, provider_api_url=provider.base_url).model
+            )
     with suppress(LookupError):
-        yield genai_prices.calc_price(nothing, model.name, provider_id=model.provider).model
+        found.append(genai_prices.calc_price(nothing, model.name, provider_id=model.provider).model)
+    return found
 
 
 def _as_listed(price: Price) -> ModelPrice:

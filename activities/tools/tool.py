@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -64,6 +65,7 @@ class Tool(BaseModel, extra="forbid", frozen=True):
     async def use(self, bench: Bench) -> ToolOutcome: ...
 
     @classmethod
+    @cache
     def spec(cls) -> ToolSpec:
         schema = cls.model_json_schema(schema_generator=_WithoutTitles)
         return ToolSpec(name=cls.name, description=schema.pop("description"), parameters=schema)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from string import ascii_letters, digits
 from urllib.parse import unquote
 
 from loopwright.domain.text import digest
@@ -22,44 +23,28 @@ MOST_FOLLOWED = 100
 
 Span = tuple[int, int]
 
-# Each shape is tried only on text that holds one of its cues, which keeps masking off the profile.
+# Each shape is tried only on a line that holds one of its cues, which keeps masking off the profile.
 # The one group of a shape is the secret.
-_SHAPES: list[tuple[tuple[str, ...], re.Pattern[str]]] = [
-    (cues, re.compile(shape, re.MULTILINE))
-    for cues, shape in [
-        (
-            (
-                "sk-",
-                "_live_",
-                "ghp_",
-                "gho_",
-                "ghs_",
-                "ghu_",
-                "_pat_",
-                "glpat-",
-                "xox",
-                "npm_",
-                "pypi-",
-                "hf_",
-            ),
-            r"\b((?:sk-|[sr]k_live_|gh[posu]_|github_pat_|glpat-|xox[abpr]-|npm_|pypi-|hf_)(?=[\w-]{0,60}\d)[\w-]{20,})",
-        ),
-        (("akia", "asia", "aiza"), r"\b(A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35})\b"),
-        (("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"),
-        (("://",), r"://[^\s:/@]{0,200}:([^\s/@{$%<][^\s/@]{2,200})@"),
-        (("cookie:",), r"(?i:\b(?:set-)?cookie): {0,3}([\w.-]{1,100}=[^\s'\"][^\r\n'\"]{5,})"),
-        (("bearer ", "basic "), r"(?i:authorization)\W{1,5}(?:Bearer|Basic) ([\w.~+/=-]{12,})"),
-        (
-            ("passw", "secret", "key", "token"),
-            rf"{_ASSIGNED}['\"]?{_MIXED}([\w+/=!@#%^&*~-]{{8,200}})(?![\w.(\[])",
-        ),
-        (("passw", "secret", "key", "token"), rf"{_ASSIGNED}['\"]{_MIXED}([^\s'\"{{]{{8,200}})['\"]"),
-    ]
-]
+_SHAPES = {
+    "sk- _live_ ghp_ gho_ ghs_ ghu_ _pat_ glpat- xox npm_ pypi- hf_": [
+        r"\b((?:sk-|[sr]k_live_|gh[posu]_|github_pat_|glpat-|xox[abpr]-|npm_|pypi-|hf_)(?=[\w-]{0,60}\d)[\w-]{20,})"
+    ],
+    "akia asia aiza": [r"\b(A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35})\b"],
+    "eyj": [r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"],
+    "://": [r"://[^\s:/@]{0,200}:([^\s/@{$%<][^\s/@]{2,200})@"],
+    "cookie:": [r"(?i:\b(?:set-)?cookie): {0,3}([\w.-]{1,100}=[^\s'\"][^\r\n'\"]{5,})"],
+    "bearer basic": [r"(?i:authorization)\W{1,5}(?:Bearer|Basic) ([\w.~+/=-]{12,})"],
+    "passw secret key _token -token": [
+        rf"{_ASSIGNED}['\"]?{_MIXED}([\w+/=!@#%^&*~-]{{8,200}})(?![\w.(\[])",
+        rf"{_ASSIGNED}['\"]{_MIXED}([^\s'\"{{]{{8,200}})['\"]",
+    ],
+}
+_CUED = [(cues.split(), list(map(re.compile, shapes))) for cues, shapes in _SHAPES.items()]
 _PRIVATE_KEY = re.compile(
     r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[A-Za-z0-9+/=\s:,\\'\"]|-(?!--))++)"
 )
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}")
+_BASE64_AS_A = bytes.maketrans(f"{ascii_letters}{digits}+/".encode(), b"A" * 64)
 # A search, a diff or a page of output can show a key's lines without its header.
 _LINE_OF_A_KEY = re.compile(
     r"(?:^|(?<=:))[-+]?[ \t]{0,40}+(?=\S{0,63}[a-z])(?=\S{0,63}[A-Z])"
@@ -130,13 +115,26 @@ class Masker:
 
 
 def _recognised(text: str) -> Iterator[Span]:
-    lowered = text.lower()
-    for cues, shape in _SHAPES:
-        if any(cue in lowered for cue in cues):
-            yield from (found.span(1) for found in shape.finditer(text))
+    plain = text.encode("ascii", "replace")  # one byte for each character, so that positions agree
+    lowered = plain.lower().decode()
+    for cues, shapes in _CUED:
+        for start, end in _lines_holding(cues, lowered):
+            yield from (found.span(1) for shape in shapes for found in shape.finditer(text, start, end))
     for key in _PRIVATE_KEY.finditer(text):
         yield from (found.span() for found in _KEY_MATERIAL.finditer(text, *key.span(1)))
-    yield from (found.span(1) for found in _LINE_OF_A_KEY.finditer(text))
+    if b"A" * 64 in plain.translate(_BASE64_AS_A):
+        yield from (found.span(1) for found in _LINE_OF_A_KEY.finditer(text))
+
+
+def _lines_holding(cues: Iterable[str], text: str) -> list[Span]:
+    """Each begins a little early, since a header's name may stand on the line before its value."""
+    lines = set()
+    for cue in cues:
+        end = 0
+        while (found := text.find(cue, end)) >= 0:
+            end = text.find("\n", found) + 1 or len(text)
+            lines.add((max(text.rfind("\n", 0, found) - 20, 0), end))
+    return sorted(lines)
 
 
 def _passwords_in(secret: str) -> Iterator[str]:
