@@ -13,8 +13,11 @@ from rich.table import Table
 
 from benchmarks.results import CONTENDERS, OURS, Options, Row
 
-COMPARED = ("turns",)
-OURS_ALONE = ()
+COMPARED = ("turns", "long_conversation", "dollars")
+OURS_ALONE = (
+    *("cache_share", "gate_latency", "waiting", "startup"),
+    *("round_overhead", "parallel_tasks", "research_fanout", "brief_sources"),
+)
 MEASURES = (*COMPARED, *OURS_ALONE)
 VERDICTS = {True: "yes", False: "NO", None: "not run"}
 

@@ -5,16 +5,15 @@ import os
 import select
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+import timeit
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Self
-from uuid import uuid4
 
 import psutil
 
-from console.demo.provider import ScriptedProvider
 from tests.support.stack import CACHE, Stack
 from worker import processes
 
@@ -28,9 +27,10 @@ class Unfinished(Exception):
 
 
 @contextmanager
-def engine(provider: ScriptedProvider | None = None) -> Iterator[Stack]:
+def engine(**variables: str) -> Iterator[Stack]:
     """`loopwright up` in a new data folder."""
-    with TemporaryDirectory() as scratch, Stack(Path(scratch, "home"), provider=provider) as stack:
+    with TemporaryDirectory() as scratch, Stack(Path(scratch, "home")) as stack:
+        stack.env |= {"LOOPWRIGHT_INBOX__ENABLED": "true", **variables}
         yield stack.up()
         assert not stack.provider.violations, stack.provider.violations[0]
 
@@ -46,6 +46,10 @@ def process_of(stack: Stack, name: processes.Name) -> psutil.Process:
 def cpu_seconds(process: psutil.Process) -> float:
     """Its own, and that of the children that it has waited for."""
     return sum(process.cpu_times()[:4])
+
+
+def wall_seconds(action: Callable[[], object], repeats: int) -> list[float]:
+    return timeit.repeat(action, number=1, repeat=repeats)
 
 
 def peers_python() -> Path:
@@ -81,7 +85,6 @@ class Peer:
                 stderr=log,
                 text=True,
             )
-        self.latest: list[str] = []  # the ids of its last conversations
 
     def __enter__(self) -> Self:
         return self
@@ -94,14 +97,11 @@ class Peer:
             self.process.kill()
             self.process.communicate()
 
-    def converse(self, folder: Path, conversations: Sequence[Sequence[str]], patience: float) -> None:
-        named = {uuid4().hex: prompts for prompts in conversations}
-        self.latest = list(named)
-        order = {"folder": os.fspath(folder), "conversations": named}
+    def converse(self, folder: Path, conversations: dict[str, list[str]], patience: float) -> None:
+        order = {"folder": os.fspath(folder), "conversations": conversations}
         print(json.dumps(order), file=self.process.stdin, flush=True)
         if not select.select([self.process.stdout], [], [], patience)[0]:
             self.stop()
-            print(self.log.read_text()[-3000:], file=sys.stderr)
             raise Unfinished(f"not done in {patience:g} s")
         answer = self.process.stdout.readline()
         assert answer.startswith("["), f"{self.name} broke down: {answer}{self.log.read_text()[-3000:]}"

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.contenders import Peer, Unfinished, cpu_seconds, new_folder, process_of
+from benchmarks.contenders import cpu_seconds, new_folder
 from benchmarks.corpus import pieces
-from benchmarks.results import OURS
-from console.demo.provider import Call, Say, call
+from console.demo.provider import Call, Say, Script, call
 from console.demo.provider.light import Glimpse
 from tests.support.repos import write
 from tests.support.scripts import Cast, reports
-from tests.support.stack import Stack
+from tests.support.stack import Run, Stack
 
 ABOUT = "These files are pieces of the standard library."
+FOUND = reports((ABOUT, "README.md", ABOUT))
 QUESTION = re.compile(r"What is in folder (\d+)\?$")
 
 
@@ -41,9 +41,17 @@ class Files(NamedTuple):
         files = {path(agent, turn): texts[agent][turn] for agent in range(agents) for turn in range(turns)}
         return cls(write(new_folder(stack), files | {"README.md": ABOUT}), texts)
 
+    @property
+    def questions(self) -> list[str]:
+        return [f"What is in folder {agent}?" for agent in range(len(self.texts))]
+
 
 def path(agent: int, turn: int) -> str:
     return f"folder{agent}/part{turn}.py"
+
+
+def reads(agent: int, turn: int) -> Say:
+    return Say("I will read the next file.", [Call("read_file", {"path": path(agent, turn)})])
 
 
 @dataclass
@@ -52,10 +60,9 @@ class Reading:
 
     files: Files
     watched: Sequence[psutil.Process]  # the contender, and Temporal's server
-    ids: Sequence[str] = ()  # of its workflows or threads
     turns: int = 0
     streamed: bool = False
-    transcript_bytes: int = 0  # of the largest request
+    stored_bytes: int = 0
     job_seconds: float = 0
     failure: str = ""
     _requests: set[tuple[int, int]] = field(default_factory=set)
@@ -74,9 +81,9 @@ class Reading:
         assert request.results(last=1) == texts[:turn][-1:], f"the result of turn {turn} is not its file"
         self._note(agent, request)
         if turn < len(texts):
-            return Say("I will read the next file.", [Call("read_file", {"path": path(agent, turn)})])
+            return reads(agent, turn)
         assert request.results(last=turn) == texts, "the transcript has lost a result"
-        return reports((ABOUT, "README.md", ABOUT)) if "submit" in request.tools else Say(ABOUT)
+        return FOUND if "submit" in request.tools else Say(ABOUT)
 
     def _note(self, agent: int, request: Glimpse) -> None:
         with self._lock:
@@ -84,7 +91,7 @@ class Reading:
                 return
             self._requests.add((agent, request.turn))
             self.turns += request.turn > 0
-            self.streamed, self.transcript_bytes = request.streams, max(self.transcript_bytes, request.size)
+            self.streamed = request.streams
             if len(self._requests) == 1 or self.is_complete:
                 cpu = map(cpu_seconds, self.watched)
                 self._marks.append(Clocks(time.perf_counter(), *cpu, time.process_time()))
@@ -94,32 +101,13 @@ class Reading:
         return self.turns == sum(map(len, self.files.texts))
 
 
-def read(stack: Stack, peer: Peer | None, files: Files, patience: float) -> Reading:
-    """By the peer or, with none, by Loopwright. A wrong result raises; a failure to finish is recorded."""
-    reading = Reading(
-        files, [peer.process if peer else process_of(stack, "worker"), process_of(stack, "server")]
+def research(stack: Stack, files: Files, researcher: Script | None = None) -> Run:
+    """Loopwright's job for this workload, from start to end: one researcher for each question."""
+    subjects = [{"question": question, "web": False} for question in files.questions]
+    stack.provider.script = Cast(
+        outliner=call("submit", questions=subjects, until="Read."), researcher=researcher
     )
-    questions = [f"What is in folder {agent}?" for agent in range(len(files.texts))]
-    stack.provider.light_script = reading.reply
-    outline = call(
-        "submit", questions=[{"question": each, "web": False} for each in questions], until="Read."
-    )
-    stack.provider.script = Cast(outliner=outline)
-    start = time.perf_counter()
-    try:
-        if peer:
-            peer.converse(files.folder, [[question] for question in questions], patience)
-        else:
-            reading.ids = [research(stack, files.folder, questions)]
-    except Unfinished as error:
-        reading.failure = str(error)
-    reading.job_seconds = time.perf_counter() - start
-    assert not stack.provider.violations, stack.provider.violations[0]
-    assert reading.failure or reading.is_complete, f"{peer.name if peer else OURS} made {reading.turns} turns"
-    return reading
-
-
-def research(stack: Stack, folder: Path, questions: list[str]) -> str:
-    run = stack.begin("Research", {"goal": "Survey the code", "repo": str(folder), "questions": questions})
+    job = {"goal": "Survey the code", "repo": str(files.folder), "questions": files.questions}
+    run = stack.begin("Research", job)
     assert run.ended().outcome == "accepted", run.status.headline
-    return run.id
+    return run

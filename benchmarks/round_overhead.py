@@ -1,24 +1,20 @@
-"""What the engine itself adds to a round on a large repository: `python -m benchmarks.round_overhead`.
+"""What the engine itself adds to a round on a large repository.
 
 The models answer at once and the check is trivial, so all the time that passes is overhead.
 """
 
-import os
-import sys
 import time
 from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
 
+from benchmarks.contenders import engine, new_folder
+from benchmarks.results import Options, Row, Target, ours
 from tests.support.repos import job, repository
 from tests.support.scripts import approves, finds, role, writes
 from tests.support.stack import Stack, eventually
 
 FILES = 10_000
 ROUNDS = 6
-TARGET_SECONDS = 1.0
-# The last round ends at the deliver gate, which reads the person's folder again.
-ROWS = {"First round": slice(1), "Later rounds, median": slice(1, -1), "Last round": slice(-1, None)}
+TARGET = Target("<", 1)
 
 
 def timed_run(stack: Stack, repo: Path) -> tuple[list[float], list[float], list[float]]:
@@ -48,21 +44,15 @@ def timed_run(stack: Stack, repo: Path) -> tuple[list[float], list[float], list[
     )
 
 
-def main() -> int:
+def measure(_: Options) -> list[Row]:
     files = {f"pkg{n // 1000}/part{n // 50}/module{n}.py": f"VALUE = {n}\n" * 100 for n in range(FILES)}
-    with TemporaryDirectory() as scratch, Stack(Path(scratch, "home")) as stack:
-        repo = repository(Path(scratch, "repo"), files)
-        (reading, copying), before, after = timed_run(stack.up(), repo)
+    with engine() as stack:
+        (reading, copying), before, after = timed_run(stack, repository(new_folder(stack), files))
     rounds = [sum(halves) for halves in zip(before, after, strict=True)]
-    print(f"{FILES:,} files, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
-    print(f"Once: reading the folder {reading:.2f} s, then first copies and the baseline {copying:.2f} s")
-    print(f"{'':24}{'submit to verifier':>20}{'verdict to next step':>22}{'total':>8}")
-    for name, part in ROWS.items():
-        print(f"{name:24}{median(before[part]):20.2f}{median(after[part]):22.2f}{median(rounds[part]):8.2f}")
-    holds = max(rounds) < TARGET_SECONDS
-    print(f"Slowest round: {max(rounds):.2f} s. Under {TARGET_SECONDS:g} s: {'yes' if holds else 'NO'}")
-    return 0 if holds else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    return [
+        ours(f"Seconds of overhead in the slowest round, {FILES:,} files", [max(rounds)], TARGET),
+        ours("  From a maker's submit to the verifier", before),
+        ours("  From a verdict to the next step", after),
+        ours("  Once a run: reading the folder", [reading]),
+        ours("  Once a run: first copies and the baseline", [copying]),
+    ]

@@ -83,6 +83,25 @@ async def test_anthropic_caches_only_when_asked(talk):
     assert (await talk.send()).usage.cache_read > 10_000
 
 
+@only("anthropic")
+async def test_a_breakpoint_caches_up_to_its_block_and_a_reply_can_come_whole(talk):
+    await talk.send()
+    plain, marked = {"type": "text", "text": "word" * 1000}, {"cache_control": {"type": "ephemeral"}}
+    tools = [{"name": "read", "input_schema": {}}]
+
+    def reply(*content):
+        messages = [{"role": "user", "content": content}]
+        return post(talk, {"model": talk.model.name, "max_tokens": 99, "tools": tools, "messages": messages})
+
+    talk.provider.script = lambda _: call("read", path="a")
+    first, second = (reply(plain | marked, plain).json() for _ in range(2))
+    assert (first["content"][-1]["input"], first["stop_reason"]) == ({"path": "a"}, "tool_use")
+    assert first["usage"]["cache_creation_input_tokens"] == second["usage"]["cache_read_input_tokens"] > 1000
+    assert first["usage"]["input_tokens"] == second["usage"]["input_tokens"] == 1001
+    assert "at most 4" in reply(*[plain | marked] * 5).text
+    talk.provider.violations.clear()
+
+
 async def test_a_probe_is_billed_but_never_reaches_the_script(talk):
     talk.tools = ()
     assert (await talk.hear(Say("From the script."))).text == "OK"

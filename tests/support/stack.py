@@ -62,8 +62,8 @@ def clean_environment():
 
 
 class Stack:
-    def __init__(self, home, database_url=None, provider=None):
-        self.home, self.database_url, self.provider = home, database_url, provider or ScriptedProvider(None)
+    def __init__(self, home, database_url=None):
+        self.home, self.database_url, self.provider = home, database_url, ScriptedProvider(None)
         self.binary = temporal_binary(Settings.load(CACHE))
         self._runner, self._client = asyncio.Runner(), None
 

@@ -58,12 +58,18 @@ class Meter:
         return usage
 
     def _use_cache(self, prompt: Prompt, lengths: list[int]) -> tuple[int, int]:
-        """Read the longest prefix that is cached and write the rest. Nothing expires."""
-        seen, shortest = prompt.seen, SHORTEST_CACHED[prompt.seen.api]
-        if prompt.setup.cache_scope is None or lengths[-1] < shortest:
+        """Read the longest cached prefix, and write from there to the last breakpoint. Nothing expires."""
+        seen, setup = prompt.seen, prompt.setup
+        marks = [block.is_breakpoint for block in seen.blocks]
+        marks[0] |= setup.caches_setup
+        marks[-1] |= setup.caches_end
+        ends = [
+            end for end, marked in enumerate(marks) if marked and lengths[end] >= SHORTEST_CACHED[seen.api]
+        ]
+        if not ends:
             return 0, 0
-        scope = (seen.api, seen.model, seen.effort, prompt.setup.cache_scope)
-        longest_first = zip(reversed(prompt.prefixes), reversed(lengths), strict=True)
-        read = next((length for prefix, length in longest_first if (scope, prefix) in self._cached), 0)
-        self._cached.update((scope, prompt.prefixes[end]) for end in (0, -1) if lengths[end] >= shortest)
-        return read, lengths[-1] - read
+        scope = (seen.api, seen.model, seen.effort, setup.cache_scope)
+        found = (end for end in range(ends[-1], -1, -1) if (scope, prompt.prefixes[end]) in self._cached)
+        read = next((lengths[end] for end in found), 0)
+        self._cached.update((scope, prompt.prefixes[end]) for end in ends)
+        return read, lengths[ends[-1]] - read

@@ -1,16 +1,11 @@
-"""A provider for timing clients. It skips the checks and the bill, which cost more than a client's turn."""
+"""Answering without the checks or the bill, so that a timing measures the client and not this server."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic_core import from_json
-
 from console.demo.provider import messages
-from console.demo.provider.listener import Response
 from console.demo.provider.script import Say
 from console.demo.provider.seen import BYTES_PER_TOKEN, Json
-from console.demo.provider.server import ScriptedProvider, ask, deliver
-from console.demo.provider.wire import Answer, Wire, encrypted, text_of
+from console.demo.provider.wire import Answer, encrypted, text_of
 from loopwright.domain.models import Usage
 
 OUTPUT_TOKENS = 30
@@ -44,19 +39,9 @@ class Glimpse:
         answers = self.body["messages"][2::2][-last:]
         return [block.text for answer in answers for block in messages.blocks(answer)]
 
-
-class LightProvider(ScriptedProvider):
-    """What `light_script` leaves unanswered gets the strict treatment."""
-
-    def __init__(self) -> None:
-        super().__init__(lambda _: Say("OK"))
-        self.light_script: Callable[[Glimpse], Say | None] = lambda _: None
-
-    def complete(self, wire: Wire, raw: bytes, headers: dict[str, str]) -> Response:
-        request = Glimpse(from_json(raw), len(raw))
-        if wire.API != messages.API or not (say := ask(self.light_script, request)):
-            return super().complete(wire, raw, headers)
-        tokens, name = len(raw) // BYTES_PER_TOKEN, encrypted(request.opening, str(request.turn))
-        new = tokens // (request.turn + 1)
+    def answer(self, say: Say) -> Answer:
+        """With a plausible usage, for the client's own ledger."""
+        tokens, name = self.size // BYTES_PER_TOKEN, encrypted(self.opening, str(self.turn))
+        new = tokens // (self.turn + 1)
         usage = Usage(input=tokens, cache_read=tokens - new, cache_write=new, output=OUTPUT_TOKENS)
-        return deliver(wire, Answer(say, request.body["model"], name[:16], name, usage), request.streams)
+        return Answer(say, self.body["model"], name[:16], name, usage)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from console.demo.provider.script import Fault, Search
 from console.demo.provider.seen import Api, Block, Json, Kind
@@ -9,6 +10,7 @@ from console.demo.provider.wire import THOUGHT, Answer, Setup, encrypted, halves
 
 API: Api = "anthropic"
 TRANSCRIPT = "messages"
+MOST_BREAKPOINTS = 4
 STOPS = {"truncated": "max_tokens", "refused": "refusal"}
 ERROR_TYPES = {
     401: "authentication_error",
@@ -22,25 +24,46 @@ ERROR_TYPES = {
 
 
 def setup(body: Json) -> Setup:
-    tools = body.get("tools", ())
+    marked_tools, system = body.get("tools", ()), body.get("system")
+    tools = [
+        {name: value for name, value in tool.items() if name != "cache_control"} for tool in marked_tools
+    ]
+    fixed = _breakpoints([*marked_tools, *_parts(system or [])])
+    said = (part for message in body[TRANSCRIPT] for part in _parts(message["content"]))
+    breakpoints = fixed + _breakpoints([body, *said])
+    require(len(breakpoints) <= MOST_BREAKPOINTS, f"at most {MOST_BREAKPOINTS} blocks may have cache_control")
+    require(
+        all(each.get("ttl", "5m") == "5m" for each in breakpoints), "this server prices only the 5m cache"
+    )
     require(len({tool["name"] for tool in tools}) == len(tools), "tool names must be unique")
     own = [tool for tool in tools if "input_schema" not in tool]
     require(all(tool["type"] == "web_search_20250305" for tool in own), "this server's only tool is search")
     return Setup(
-        system=text_of(body.get("system")),
+        system=text_of(system),
         tools=[tool | {"parameters": tool["input_schema"]} for tool in tools if tool not in own] + own,
         effort=body.get("output_config", {}).get("effort"),
         max_output=body["max_tokens"],
-        cache_scope="" if body.get("cache_control") else None,
+        cache_scope="",
+        caches_setup=bool(fixed),
+        caches_end=bool(body.get("cache_control")),
         most_searches=sum(tool["max_uses"] for tool in own),
     )
 
 
 def blocks(item: Json) -> list[Block]:
-    content = item["content"]
-    require(content, "messages must have non-empty content")
-    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return [_block(part, item["role"]) for part in parts]
+    require(item["content"], "messages must have non-empty content")
+    return [
+        replace(_block(part, item["role"]), is_breakpoint=bool(part.get("cache_control")))
+        for part in _parts(item["content"])
+    ]
+
+
+def _parts(content: str | list[Json]) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _breakpoints(parts: list[Json]) -> list[Json]:
+    return [part["cache_control"] for part in parts if part.get("cache_control")]
 
 
 def _block(part: Json, role: str) -> Block:

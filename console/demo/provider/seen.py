@@ -20,6 +20,7 @@ class Block:
     text: str
     id: str = ""  # a call's or a search's id, or the seal on thinking
     images: tuple[bytes, ...] = ()
+    is_breakpoint: bool = False  # the client asked to cache everything up to here
 
     @property
     def from_model(self) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Self, TypeVar
 from urllib.parse import unquote
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from console.demo.provider import chat, messages, responses, rules
 from console.demo.provider.billing import Meter
+from console.demo.provider.light import Glimpse
 from console.demo.provider.listener import Listener, Response
 from console.demo.provider.script import Fault, Say, Script
 from console.demo.provider.seen import Json, Seen
@@ -27,6 +28,7 @@ Said = TypeVar("Said")
 class ScriptedProvider:
     def __init__(self, script: Script) -> None:
         self.script = script
+        self.light_script: Callable[[Glimpse], Say | None] | None = None  # asked first, for timings
         self.requests: list[Seen] = []
         self.probes: list[Seen] = []  # requests with no tools, which the script never sees
         self.violations: list[str] = []
@@ -48,6 +50,11 @@ class ScriptedProvider:
     def billed_usd(self) -> float:
         return sum(bill.usd for bill in self.bills)
 
+    def open_new_account(self) -> None:
+        """With nothing billed, cached or on record."""
+        self._meter, self.requests, self.probes = Meter(), [], []
+        self.bills = self._meter.bills
+
     def environment(self) -> dict[str, str]:
         return {
             "ANTHROPIC_API_KEY": ANTHROPIC_KEY,
@@ -67,7 +74,7 @@ class ScriptedProvider:
         if path not in WIRES:
             return Response(404, b'{"detail": "Not Found"}')
         try:
-            return self.complete(wire, raw, headers)
+            return self._answer_lightly(wire, raw) or self._complete(wire, rules.read(wire, raw, headers))
         except Violation as violation:
             self.violations.append(str(violation))
             return _error(wire, Fault("status", 400, str(violation)))
@@ -84,9 +91,14 @@ class ScriptedProvider:
             entry["capabilities"] = {"effort": {"supported": bool(offered), **levels}}
         return Response(200, to_json(entry))
 
-    def complete(self, wire: Wire, raw: bytes, headers: dict[str, str]) -> Response:
-        """Raises Violation."""
-        prompt = rules.read(wire, raw, headers)
+    def _answer_lightly(self, wire: Wire, raw: bytes) -> Response | None:
+        if not self.light_script or wire.API != messages.API:
+            return None
+        request = Glimpse(from_json(raw), len(raw))
+        say = _ask(self.light_script, request)
+        return _deliver(wire, request.answer(say), request.streams) if say else None
+
+    def _complete(self, wire: Wire, prompt: rules.Prompt) -> Response:
         seen = prompt.seen
         if seen.model in self.missing | self.retired:
             return _no_such_model(wire, seen.model)
@@ -95,10 +107,10 @@ class ScriptedProvider:
         if isinstance(said, Fault):
             return _misbehave(wire, seen, said)
         answer = _answer(seen, said, self._meter.charge(prompt, said))
-        return deliver(wire, answer, bool(seen.body.get("stream")))
+        return _deliver(wire, answer, bool(seen.body.get("stream")))
 
     def _ask_script(self, seen: Seen) -> Say | Fault:
-        said = ask(self.script, seen)
+        said = _ask(self.script, seen)
         if not isinstance(said, Say | Fault):
             raise Violation(f"the script returned {said!r}, which is neither a Say nor a Fault")
         if isinstance(said, Say) and len(said.searches) > seen.most_searches:
@@ -106,14 +118,14 @@ class ScriptedProvider:
         return said
 
 
-def ask(script: Callable[[Request], Said], request: Request) -> Said:
+def _ask(script: Callable[[Request], Said], request: Request) -> Said:
     try:
         return script(request)
     except Exception as error:  # else it would look like an outage, and be retried in silence
         raise Violation(f"the script raised {error!r}\n{traceback.format_exc()}") from None
 
 
-def deliver(wire: Wire, answer: Answer, as_stream: bool) -> Response:
+def _deliver(wire: Wire, answer: Answer, as_stream: bool) -> Response:
     return _stream(wire, wire.events(answer)) if as_stream else Response(200, to_json(wire.whole(answer)))
 
 

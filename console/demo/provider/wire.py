@@ -32,8 +32,10 @@ class Setup:
     tools: list[Json]  # the provider's own, and functions with `name` and `parameters`
     effort: str | None
     max_output: int | None
-    cache_scope: str | None  # None when nothing is cached
+    cache_scope: str
     most_searches: int = 0
+    caches_setup: bool = True
+    caches_end: bool = True
 
 
 @dataclass(frozen=True)
