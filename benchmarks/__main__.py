@@ -1,10 +1,11 @@
-"""Run the measures, then print one table. Exits with 1 if a target is missed."""
+"""Run the measures, then print one table. Exits with 1 if one fails or misses its target."""
 
 import argparse
 import json
 import os
 import platform
 import sys
+import traceback
 from dataclasses import asdict
 from importlib import import_module
 
@@ -44,13 +45,21 @@ def main() -> int:
     rows: list[Row] = []
     for name in given.measures or MEASURES:
         if name in COMPARED or OURS in options.only:
-            print(f"Measuring {name}", file=sys.stderr)
-            rows += import_module(f"benchmarks.{name}").measure(options)
+            rows += measured(name, options)
     if given.json:
         print(json.dumps({"machine": machine, "rows": [described(row) for row in rows]}, indent=2))
     else:
         Console(width=None if sys.stdout.isatty() else 200).print(table(rows, machine))
-    return int(any(row.meets(target) is False for row in rows for target in row.targets))
+    return int(any(row.failed or False in map(row.meets, row.targets) for row in rows))
+
+
+def measured(name: str, options: Options) -> list[Row]:
+    print(f"Measuring {name}", file=sys.stderr)
+    try:
+        return import_module(f"benchmarks.{name}").measure(options)
+    except Exception:  # the other measures are still worth their table
+        traceback.print_exc()
+        return [Row(f"{name} FAILED", {}, failed=True)]
 
 
 def described(row: Row) -> dict[str, object]:

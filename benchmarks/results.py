@@ -36,6 +36,7 @@ class Row:
     samples: dict[str, list[float]]  # by contender
     targets: Sequence[Target] = ()
     notes: dict[str, str] = field(default_factory=dict)  # by contender
+    failed: bool = False
 
     @property
     def medians(self) -> dict[str, float]:

@@ -26,9 +26,17 @@ def missions_at_gates(stack: Stack, count: int) -> list[Run]:
     return runs
 
 
+def inbox_row(stack: Stack, repeats: int) -> Row:
+    with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
+        page = browser.get(stack.json("up")["inbox"])  # signs in
+        if "Write the notes" not in page.text:
+            return Row(f"  FAILED: the inbox shows no run (HTTP {page.status_code})", {}, failed=True)
+        seconds = wall_seconds(lambda: browser.get(page.url).raise_for_status(), repeats)
+    return ours("  Seconds for the inbox", seconds, QUICK)
+
+
 def measure(options: Options) -> list[Row]:
-    with engine() as stack, httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
-        inbox = browser.get(stack.json("up")["inbox"]).raise_for_status().url  # signs in
+    with engine() as stack:
         newest = missions_at_gates(stack, options.waiting)[-1]
         worker = process_of(stack, "worker")
         time.sleep(SETTLING_SECONDS)
@@ -37,18 +45,11 @@ def measure(options: Options) -> list[Row]:
         busy = 100 * (cpu_seconds(worker) - before) / IDLE_SECONDS
         assert len(stack.json("gates")) == options.waiting
         assert newest.id in stack.cli("list").stdout
-        assert "Write the notes" in browser.get(inbox).text
-        looks = {
-            "`list`": lambda: stack.cli("list"),
-            "`gates`": lambda: stack.cli("gates"),
-            "the inbox": lambda: browser.get(inbox).raise_for_status(),
-        }
         memory = worker.memory_info().rss / 10**6
         return [
             ours(f"Worker's MB, {options.waiting:,} runs waiting at gates", [memory], Target("<", 500)),
             ours("  Worker's % of one core meanwhile", [busy], Target("<", 1)),
-            *(
-                ours(f"  Seconds for {name}", wall_seconds(look, options.repeats), QUICK)
-                for name, look in looks.items()
-            ),
+            ours("  Seconds for `list`", wall_seconds(lambda: stack.cli("list"), options.repeats), QUICK),
+            ours("  Seconds for `gates`", wall_seconds(lambda: stack.cli("gates"), options.repeats), QUICK),
+            inbox_row(stack, options.repeats),
         ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from console.demo.provider.seen import Api, Block, Json
 from console.demo.provider.wire import (
+    SYSTEM_ROLES,
     THOUGHT,
     Answer,
     Setup,
@@ -14,6 +15,7 @@ from console.demo.provider.wire import (
     openai_error,
     openai_usage,
     require,
+    system_in,
     text_of,
 )
 
@@ -26,7 +28,7 @@ error = openai_error
 
 def setup(body: Json) -> Setup:
     return Setup(
-        system="".join(text_of(item["content"]) for item in body["messages"] if item["role"] == "system"),
+        system=system_in(body[TRANSCRIPT]),
         tools=[tool["function"] for tool in body.get("tools", ())],
         effort=body.get("reasoning_effort"),
         max_output=body.get("max_completion_tokens") or body.get("max_tokens"),
@@ -40,7 +42,7 @@ def blocks(item: Json) -> list[Block]:
         require(item["role"] == "user", "only a user message can hold images")
         return [Block("shown", text, images=images)]
     match item["role"]:
-        case "system":
+        case role if role in SYSTEM_ROLES:
             return []
         case "tool":
             return [Block("result", text, item["tool_call_id"])]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from console.demo.provider.seen import Api, Block, Json
 from console.demo.provider.wire import (
+    SYSTEM_ROLES,
     THOUGHT,
     Answer,
     Setup,
@@ -12,6 +13,7 @@ from console.demo.provider.wire import (
     openai_error,
     openai_usage,
     require,
+    system_in,
     text_of,
 )
 
@@ -29,7 +31,7 @@ def setup(body: Json) -> Setup:
     own = [tool for tool in body.get("tools", ()) if tool["type"] != "function"]
     require(all(tool["type"] == "web_search" for tool in own), "this server's only tool is search")
     return Setup(
-        system=body.get("instructions", ""),
+        system=(body.get("instructions") or "") + system_in(body[TRANSCRIPT]),
         tools=body.get("tools", []),
         effort=body.get("reasoning", {}).get("effort"),
         max_output=body.get("max_output_tokens"),
@@ -50,6 +52,8 @@ def blocks(item: Json) -> list[Block]:
         case "function_call_output":
             images = images_in(item["output"], "input_image", lambda image: image["image_url"])
             return [Block("result", text_of(item["output"]), item["call_id"], images)]
+        case _ if item["role"] in SYSTEM_ROLES:
+            return []
         case _ if item["role"] == "assistant":
             require(item.get("phase"), "an assistant message must keep its phase")
             return [Block("text", text_of(item["content"]))]

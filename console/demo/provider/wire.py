@@ -12,6 +12,7 @@ from loopwright.domain.models import Usage
 
 IMAGE_PARTS = ("image", "input_image", "image_url")
 IMAGE_MARKS = {"png": b"PNG", "jpeg": b"\xff\xd8", "gif": b"GIF8", "webp": b"WEBP"}
+SYSTEM_ROLES = ("system", "developer")  # on both of OpenAI's formats
 THOUGHT = "Following the script."
 
 
@@ -75,6 +76,10 @@ def text_of(content: str | list[Json] | None) -> str:
         if isinstance(content, str)
         else "".join(part["text"] for part in content or () if part.get("type") not in IMAGE_PARTS)
     )
+
+
+def system_in(items: list[Json]) -> str:
+    return "".join(text_of(item["content"]) for item in items if item.get("role") in SYSTEM_ROLES)
 
 
 def images_in(
