@@ -18,20 +18,16 @@ from worker.client import connect
 LOOPBACK = "127.0.0.1"
 RETENTION = timedelta(days=3650)
 START_SECONDS = 90
-TRIES_FOR_FREE_PORTS = 4
+TRIES = 3
 DYNAMIC_CONFIG = (
     "history.transferProcessorMaxPollRPS=1000",  # else each activity waits about 80 ms to be dispatched
 )
 
 
 def start_server(settings: Settings) -> None:
-    """Another program can take a port between our finding it free and Temporal's binding it."""
-    for _ in range(TRIES_FOR_FREE_PORTS):
-        if _launch(settings).is_alive:
-            return
-        if "address already in use" not in (reason := processes.last_words(settings.home, "server")):
-            break
-    raise BadInput(f"Temporal did not start: {reason}")
+    """It gives up if another program takes a port that we found free, or if the machine is very busy."""
+    if not any(_launch(settings).is_alive for _ in range(TRIES)):
+        raise BadInput(f"Temporal did not start: {processes.last_words(settings.home, 'server')}")
 
 
 def _launch(settings: Settings) -> processes.Record:

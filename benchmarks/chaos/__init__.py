@@ -1,0 +1,1 @@
+"""Mixed jobs on two workers, under seeded faults: `python -m benchmarks.chaos`."""

@@ -1,0 +1,120 @@
+"""The mixed jobs. Each knows what it must leave behind, and its name is in every one of its requests."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from console.demo.provider import call
+from tests.briefs.conftest import feed, highlights, item, sorts, titles
+from tests.missions.test_tasks import by_task, task
+from tests.research.conftest import article
+from tests.support.repos import BROKEN, FIXED, branches, git, job, repository
+from tests.support.scripts import DONE, Cast, plans, reports, steps, writes
+
+LOOKS = (call("list_files"), call("read_file", path="calc.py"), call("grep", pattern="double"))
+PARTS = ("left", "right")
+
+
+class Job(NamedTuple):
+    workflow: str
+    fields: dict
+    cast: Cast
+    flaws: Callable[[], list[str]]
+    route: str = "branch"
+
+
+def expect(what, found, *allowed):
+    return [] if found in allowed else [f"{what}: {found!r}"]
+
+
+def _repo(folder):
+    return repository(folder / "repo", {"calc.py": BROKEN, "log.txt": "", "README": folder.name})
+
+
+def _one_branch(repo, name, files):
+    branch = f"loopwright/{name}"
+    return expect("branches", branches(repo), [branch]) or [
+        *expect("commits", git(repo, "rev-list", "--count", f"main..{branch}"), "1\n"),
+        *(
+            flaw
+            for path, allowed in files.items()
+            for flaw in expect(path, git(repo, "show", f"{branch}:{path}"), *allowed)
+        ),
+    ]
+
+
+def repaired(name, folder, site):
+    """Its first round fails. A command that a crash cut off may not have run, but never runs twice."""
+    repo, once = _repo(folder), call("run", command="echo once >> log.txt")
+    cast = Cast(maker=steps(*LOOKS, once, writes({"calc.py": "def double("}), writes({"calc.py": FIXED})))
+    files = {"calc.py": [FIXED], "log.txt": ["once\n", ""]}
+    return Job("Loop", job(repo), cast, lambda: _one_branch(repo, name, files))
+
+
+def approved(name, folder, site):
+    """It makes one outside call with a person's permission, and is applied to the folder."""
+    repo, visit = _repo(folder), f"import urllib.request as web; web.urlopen('{site.url}/{name}')"
+    site.pages[f"/{name}"] = "Paid."
+    ask = call(
+        "ask_permission",
+        action="command",
+        command=f'python3 -S -c "{visit}"; sleep 1',
+        services=[site.address],
+        reason="To pay.",
+        way_back="A refund.",
+    )
+    cast = Cast(maker=steps(*LOOKS, ask, writes({"calc.py": FIXED, "log.txt": "paid\n"})))
+
+    def flaws():
+        return [
+            *expect("payments", site.hits.count(f"/{name}"), 0, 1),
+            *expect("the folder", git(repo, "diff", "--numstat"), "1\t1\tcalc.py\n1\t0\tlog.txt\n"),
+        ]
+
+    return Job("Loop", job(repo), cast, flaws, route="apply")
+
+
+def frugal(name, folder, site):
+    """Its budget holds a few calls, so it meets the limit and is extended."""
+    repo = _repo(folder)
+    cast = Cast(maker=steps(*LOOKS, writes({"calc.py": FIXED})))
+    fields = job(repo, limits={"usd": 0.36}, models={"maker": "anthropic:claude-sonnet-5-6"})
+    return Job("Loop", fields, cast, lambda: _one_branch(repo, name, {"calc.py": [FIXED]}))
+
+
+def mission(name, folder, site):
+    repo = _repo(folder)
+    cast = Cast(
+        commander=plans([task(part) for part in PARTS], ["What is this project?"]),
+        researcher=steps(LOOKS[1], reports((name, "README", name))),
+        maker=steps(*LOOKS, by_task(), DONE),
+    )
+    files = {f"{part}.txt": ["done"] for part in PARTS}
+    return Job("Mission", {"repo": str(repo)}, cast, lambda: _one_branch(repo, name, files))
+
+
+def research(name, folder, site):
+    url, fact = f"{site.url}/{name}", f"The plan {name} costs $120 a month."
+    site.pages[f"/{name}"] = article(fact)
+    cast = Cast(researcher=steps(call("fetch", url=url), reports((fact, url, fact))))
+    fields = {"questions": ["What is the price?"], "sources": [url], "output": str(folder)}
+    return Job("Research", fields, cast, lambda: expect("reports", len(list(folder.iterdir())), 1))
+
+
+def brief(name, folder, site):
+    news = {f"/{name}/{number}.xml": f"Price cut {number} at {name}" for number in range(3)}
+    site.pages |= {path: feed(item(title, f"{site.url}{path}.html")) for path, title in news.items()}
+    fields = {
+        "name": name,
+        "focus": name,
+        "sources": [site.url + path for path in news],
+        "output": str(folder),
+    }
+
+    def flaws():
+        told = [sorted(titles(file.read_text())) for file in folder.iterdir()]
+        return expect("briefs", told, [list(news.values())])
+
+    return Job("Brief", fields, Cast(sorter=sorts, highlighter=highlights()), flaws)
+
+
+KINDS = (repaired, mission, approved, research, frugal, brief)
