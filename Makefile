@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: bench demo test test-live lint
+.PHONY: bench demo test test-live lint recordings
 
 demo: $(INSTALLED)
 	$(BIN)/loopwright demo
@@ -17,6 +17,9 @@ test-live: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+recordings: $(INSTALLED)
+	$(BIN)/python -m tests.upkeep.record
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -49,7 +49,7 @@ def settled(run):
 def test_targets_that_fail_or_hang_hold_up_nothing_and_repeat_nothing(stack, cast, repo, hooks, notify):
     released = threading.Event()
     hooks.answers["hangs"] = lambda: released.wait(60) and 200
-    hooks.answers["once"] = lambda: 500 if len(hooks.at("once")) == 1 else 200
+    hooks.answers["once"] = lambda: 500 if len(hooks.at("once")) <= 2 else 200  # each notice's first try
     notify(hooks.url(), hooks.url("once"), f"nonsense://{TOKEN}", hooks.url("hangs"))
     write(repo, {"hook.txt": f"{hooks.url()}\n{TOKEN}\n"})
     cast.maker = steps(call("read_file", path="hook.txt"), writes({"calc.py": FIXED}))
@@ -65,7 +65,6 @@ def test_targets_that_fail_or_hang_hold_up_nothing_and_repeat_nothing(stack, cas
     run.approve("deliver")
     stack.call(stack.handle(run.id).result())
     minutes = run.status.minutes
-    hooks.answers["once"] = lambda: 500 if len(hooks.at("once")) == 2 else 200
     assert "Accepted. The work is on the branch" in hooks.titled("has ended", "hangs")["message"]
     released.set()
     histories = settled(run)
