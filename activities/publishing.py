@@ -12,7 +12,18 @@ from activities.documents.research import render_research
 from activities.notifying import notifying
 from activities.registry import implements
 from activities.site import Resources, Site
-from loopwright.domain.contracts import CHECKPOINT, HAND_IN, RECALL, Checkpoint, ForRun, Named, Receipt
+from loopwright.domain.contracts import (
+    CHECKPOINT,
+    HAND_IN,
+    KEEP,
+    RECALL,
+    Checkpoint,
+    ForRun,
+    Keep,
+    Kept,
+    Named,
+    Receipt,
+)
 from loopwright.domain.errors import BadInput
 from loopwright.domain.rounds import Snapshot
 from loopwright.domain.state import PRUNED, Delivery, RunState
@@ -22,6 +33,11 @@ from loopwright.store import fences, ledger, runs, texts
 from loopwright.store.fences import Pen
 
 
+@implements(KEEP)
+async def keep(resources: Resources, message: Keep) -> Kept:
+    return Kept(ref=await resources.store.write(texts.put, message.text))
+
+
 @implements(CHECKPOINT)
 async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     state, site = message.state, Site(resources, message.state)
@@ -29,8 +45,6 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     state.folder = str(site.folder)
 
     def record(db: Connection) -> bool:
-        for text in message.texts:
-            texts.put(db, text)
         if not fences.try_to_take(db, pen):  # a worker that was frozen must not turn the run back
             return False
         runs.control(db, state)

@@ -43,7 +43,7 @@ ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
     *(stints.stint, measuring.measure),
     *(delivering.merge_work, delivering.export, delivering.inspect, delivering.deliver),
-    *(publishing.checkpoint, publishing.hand_in, publishing.recall, scheduling.next_run),
+    *(publishing.keep, publishing.checkpoint, publishing.hand_in, publishing.recall, scheduling.next_run),
     *(collecting.open_edition, collecting.collect, collecting.pile_up, writing.write_brief),
     notifying.notifier(inbox_url, run_path),
 )

@@ -70,6 +70,7 @@ async def work(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitte
 
 async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assignment:
     """Makers and the commander go on in their conversation while their model stays. Others start afresh."""
+    kept = await run.keep(briefing.model_dump_json())
     state, model, fresh = run.state, run.state.roster[role], workflow.uuid4().hex
     remembers = isinstance(briefing, Making | Planning)
     assignment = Assignment(
@@ -77,7 +78,7 @@ async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assig
         agent=agent,
         conversation=state.conversations.setdefault(f"{agent} {model}", fresh) if remembers else fresh,
         model=model,
-        briefing=run.keep(briefing.model_dump_json()),
+        briefing=kept,
     )
     state.assignments[agent] = assignment
     state.responses.pop(agent, None)

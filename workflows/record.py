@@ -20,7 +20,7 @@ from loopwright.domain.notices import Notifying
 from loopwright.domain.page import page
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
-from loopwright.domain.text import Ref, digest, shorten
+from loopwright.domain.text import digest, shorten
 from workflows.attributes import search_attributes
 
 # Activities end their own retries, so this cap meets only a worker that crashes every time.
@@ -48,7 +48,6 @@ class Record:
         self.state = state
         self.notifying: Notifying | None = None  # as of the last save
         self._news: list[Event] = []
-        self._texts: list[str] = []
         self._logged = count()
         self._saving = asyncio.Lock()
         self._saves_begun = self._saves_done = 0
@@ -64,11 +63,6 @@ class Record:
         name = f"{workflow.info().run_id}/{next(self._logged)}/{digest(text)[:8]}"
         self._news.append(Event(id=name, at=workflow.now(), kind=kind, text=text))
 
-    def keep(self, text: str) -> Ref:
-        """It is in the store after the next save, and never in history."""
-        self._texts.append(text)
-        return digest(text)
-
     async def enter(self, phase: str, news: str) -> None:
         self.state.phase = phase
         self.log(news)
@@ -82,16 +76,14 @@ class Record:
             if self._saves_done > begun:
                 return
             self._saves_begun += 1
-            state, news, texts = self.state, list(self._news), list(self._texts)
+            state, news = self.state, list(self._news)
             documents, self._documents_due = self._documents_due, False
             receipt = await self.quickly(
                 CHECKPOINT,
-                Checkpoint(
-                    state=state, events=news, texts=texts, documents=documents, decided_at=self._task_began()
-                ),
+                Checkpoint(state=state, events=news, documents=documents, decided_at=self._task_began()),
             )
             self._saves_done = self._saves_begun
-            del self._news[: len(news)], self._texts[: len(texts)]
+            del self._news[: len(news)]
             state.folder, self.notifying = receipt.folder, receipt.notifying
             state.budget.usd_spent = receipt.budget.usd_spent
             state.budget.minutes_used = receipt.budget.minutes_used

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
@@ -12,10 +12,12 @@ from temporalio.exceptions import ActivityError, ApplicationError
 from loopwright.domain import questions
 from loopwright.domain.contracts import (
     BLOCKED,
+    KEEP,
     NEXT_RUN,
     OUT_OF_BUDGET,
     Contract,
     In,
+    Keep,
     Named,
     Out,
     Resource,
@@ -23,6 +25,7 @@ from loopwright.domain.contracts import (
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.models import ModelName
 from loopwright.domain.state import RunState
+from loopwright.domain.text import Ref
 from workflows.attributes import SCHEDULED_BY
 from workflows.endings import Ending, Lapsed, TimeIsUp
 from workflows.notices import plan_notices, telling_of
@@ -78,7 +81,7 @@ class Run(Record):
         await self.until_free()
         reprieves = self._reprieves
         try:
-            return await self._execute(contract, message, summary)
+            return await self._awaiting(execute(contract, message, summary))
         except ActivityError as error:
             cause = error.cause
             if not isinstance(cause, ApplicationError) or cause.type not in (BLOCKED, OUT_OF_BUDGET):
@@ -94,28 +97,33 @@ class Run(Record):
                 self._reprieves += 1
         return None
 
-    async def _execute(self, contract: Contract[In, Out], message: In, summary: str) -> Out:
+    async def keep(self, text: str) -> Ref:
+        """History holds only its digest. So a later version that words it otherwise still replays."""
+        return (await self._awaiting(self.quickly(KEEP, Keep(text=text)))).ref
+
+    async def _awaiting(self, step: Awaitable[Out]) -> Out:
         self._in_flight += 1
         try:
-            return await execute(contract, message, summary)
+            return await step
         finally:
             self._in_flight -= 1
 
     async def ask(self, question: Gate) -> Answer:
         """Branches with the same question take turns, so that each gets an answer of its own."""
         self.asking.add(asyncio.current_task())
-        async with self._same_question[question.gist]:
-            answer = await self._await_answer(question)
+        gist = await self.keep(question.gist)
+        async with self._same_question[gist]:
+            answer = await self._await_answer(question, gist)
         self.asking.discard(asyncio.current_task())
         return answer
 
-    async def _await_answer(self, question: Gate) -> Answer:
+    async def _await_answer(self, question: Gate, gist: Ref) -> Answer:
         state, deadline = self.state, await self._deadline()
-        gate = state.asked.get(question.gist) or await self._open(question)
+        gate = state.asked.get(gist) or await self._open(question, gist)
         patience = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
         with telling_of(state, gate), suppress(TimeoutError):
             await workflow.wait_condition(lambda: gate in state.answers, timeout=patience)
-        del state.asked[question.gist]
+        del state.asked[gist]
         state.notices_due.pop(gate, None)
         if state.gates.pop(gate, None):
             self._stop = Lapsed("stopped", f"Gate {gate} lapsed, so that the schedule can go on.")
@@ -123,12 +131,12 @@ class Run(Record):
             raise self._stop
         return state.answers[gate]
 
-    async def _open(self, question: Gate) -> str:
+    async def _open(self, question: Gate, gist: Ref) -> str:
         state = self.state
-        gate = question.opened(workflow.uuid4())
+        gate = question.opened(gist, workflow.uuid4())
         while gate.id in state.answers or gate.id in state.gates:
-            gate = question.opened(workflow.uuid4())
-        state.gates[gate.id], state.asked[question.gist] = gate, gate.id
+            gate = question.opened(gist, workflow.uuid4())
+        state.gates[gate.id], state.asked[gist] = gate, gate.id
         self.log(f"Gate {gate.id}: {gate.question}", "person")
         await self.save()
         plan_notices(self, gate.id)
@@ -137,7 +145,9 @@ class Run(Record):
     async def _deadline(self) -> datetime | None:
         if not self.schedule:
             return None
-        following = await self._execute(NEXT_RUN, Named(id=self.schedule), "Find the next scheduled run")
+        following = await self._awaiting(
+            execute(NEXT_RUN, Named(id=self.schedule), "Find the next scheduled run")
+        )
         return following.at and following.at - LAPSES_BEFORE_THE_NEXT_RUN
 
     async def decide(self, question: Gate) -> Answer:

@@ -68,9 +68,16 @@ class Event(Message, frozen=True):
 class Checkpoint(Message, frozen=True):
     state: RunState
     events: list[Event]
-    texts: list[str]  # to keep in the store
     documents: bool  # whether to rewrite the run's documents too
     decided_at: datetime  # when Temporal handed out the workflow task
+
+
+class Keep(Message, frozen=True):
+    text: str
+
+
+class Kept(Message, frozen=True):
+    ref: Ref
 
 
 class Receipt(Message, frozen=True):
@@ -207,6 +214,7 @@ class Notified(Message, frozen=True):
 
 # Local activities: quick, and their input never enters history.
 CAST = Contract("cast", RunState, Cast)
+KEEP = Contract("keep", Keep, Kept)
 CHECKPOINT = Contract("checkpoint", Checkpoint, Receipt)
 
 RECALL = Contract("recall", Named, RunState)

@@ -56,12 +56,12 @@ class Gate(BaseModel, frozen=True):
 
     @property
     def gist(self) -> str:
-        """By which a workflow that continued as new knows a gate that is already open."""
-        return digest(self.kind, self.question, self.subject)[:16]
+        """What is being decided. By its digest, a workflow that continued as new knows an open gate."""
+        return f"{self.kind}\n{self.subject}\n{self.question}"
 
-    def opened(self, nonce: object) -> "Gate":
+    def opened(self, gist: Ref, nonce: object) -> "Gate":
         """The id binds an answer to what was shown, and to this one showing of it."""
-        return self.model_copy(update={"id": f"{self.kind}-{digest(self.model_dump_json(), nonce)[:6]}"})
+        return self.model_copy(update={"id": f"{self.kind}-{digest(gist, nonce)[:6]}"})
 
 
 class Signal(Strict):

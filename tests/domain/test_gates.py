@@ -12,8 +12,10 @@ from loopwright.domain.job import Job, parse_job
 from loopwright.domain.page import page
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
+from loopwright.domain.text import digest
 
-GATE = Gate(kind="deliver", question="Deliver?", choices=["branch", "apply"], subject="one").opened("nonce")
+UNOPENED = Gate(kind="deliver", question="Deliver?", choices=["branch", "apply"], subject="one")
+GATE = UNOPENED.opened(digest(UNOPENED.gist), "nonce")
 words = st.sampled_from(["gate", "choice", "note", "goal", "criteria", "limits", "models", GATE.id, "apply"])
 anything = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | words | st.text(),
@@ -40,10 +42,12 @@ def test_the_first_choice_is_the_default():
 
 
 def test_a_gates_id_changes_with_what_it_shows_and_with_each_showing():
-    unopened = GATE.model_copy(update={"id": ""})
-    changed = unopened.model_copy(update={"subject": "two"})
-    assert unopened.opened("nonce").id == GATE.id
-    assert GATE.id not in (changed.opened("nonce").id, unopened.opened("another").id)
+    gist, changed = digest(UNOPENED.gist), UNOPENED.model_copy(update={"subject": "two"})
+    assert UNOPENED.opened(gist, "nonce").id == GATE.id
+    assert GATE.id not in (
+        changed.opened(digest(changed.gist), "nonce").id,
+        UNOPENED.opened(gist, "another").id,
+    )
 
 
 def test_a_crowded_page_still_fits_and_says_how_to_answer():

@@ -20,6 +20,7 @@ from activities.agent.transcript import ENTRY, Transcript
 from activities.briefs.records import Watched
 from activities.documents.filing import plan_and_report
 from loopwright.domain.errors import BadInput
+from loopwright.domain.gates import Gate
 from loopwright.store import accounts, database, journal, ledger, lessons, memory, runs, tables, texts
 from loopwright.store.backends import engine_for
 from loopwright.store.database import Store
@@ -48,7 +49,11 @@ def test_every_workflow_type_has_a_recording():
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-async def test_recorded_histories_replay(version):
+async def test_recorded_histories_replay_even_if_gates_are_reworded(version, monkeypatch):
+    offering = Gate.offering
+    monkeypatch.setattr(
+        Gate, "offering", lambda *given, **fields: offering(*given, **fields | {"question": "?"})
+    )
     assert await failures(histories(version)) == []
 
 
