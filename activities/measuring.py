@@ -152,7 +152,7 @@ class Examiner:
         attempt, value = this_attempt(self.site.key), run.model_dump_json()
 
         def remember(db: Connection) -> None:
-            fences.check(db, attempt)  # a superseded attempt ran in a folder that was taken from it
+            fences.take(db, attempt)  # a superseded attempt ran in a folder that was taken from it
             texts.remember(db, memo, value, self.site.key)
 
         await self.site.store.write(remember)

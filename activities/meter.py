@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from sqlalchemy import Connection
+from temporalio import activity
 
 from activities.attempts import this_attempt
 from activities.failures import OutOfBudget
@@ -18,7 +19,7 @@ WAIT_SECONDS = 0.1
 
 
 class Held(Exception):
-    """The run is paused, or waits for a person as a whole."""
+    """The run is paused or waits for a person as a whole, or the worker is stopping."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,10 @@ class Meter:
             else:
                 await store.write(ledger.write_off, self.pen.run, lease.id)
             raise
-        usd = catalog.cost(request.model, reply.usage) if reply.usage else worst
 
         def settle(db: Connection) -> Superseded | None:
-            if reply.usage:
-                ledger.settle(db, lease.id, usd, reply.usage, reply.served_by)
+            if reply.usage and reply.usd is not None:
+                ledger.settle(db, lease.id, reply.usd, reply.usage, reply.served_by)
             else:
                 ledger.write_off(db, self.pen.run, lease.id)
             try:
@@ -76,8 +76,10 @@ class Meter:
 
     async def _reserve(self, lease: ledger.Lease) -> None:
         store = self.site.store
-        while (ruling := await store.write(ledger.reserve, self.pen, lease)) == "wait":  # noqa: ASYNC110
+        while (ruling := await store.write(ledger.reserve, self.pen, lease)) == "wait":
             await asyncio.sleep(WAIT_SECONDS)
+            if activity.is_worker_shutdown():
+                raise Held
         if ruling == "held":
             raise Held
         if ruling != "granted":

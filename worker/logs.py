@@ -62,6 +62,10 @@ class _Json(logging.Formatter):
 class _Output(RotatingFileHandler):
     """The file is also this process's standard output and error, so a crash's last words must follow it."""
 
+    def shouldRollover(self, record: logging.LogRecord) -> bool:
+        """The library's would format and mask each line a second time."""
+        return self.stream is not None and self.stream.tell() > self.maxBytes
+
     def doRollover(self) -> None:
         super().doRollover()
         assert self.stream

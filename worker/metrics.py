@@ -50,10 +50,9 @@ class CountingCatalog(Catalog):
         outcome, usd = "interrupted", None
         try:
             reply = await super().complete(request)
-            outcome = reply.stop
+            outcome, usd = reply.stop, reply.usd
             if reply.usage:
-                usd = self.cost(request.model, reply.usage)
-                self._spend.add(round(usd * 1e6), model)
+                self._spend.add(round((usd or 0) * 1e6), model)
                 for kind, tokens in reply.usage.model_dump(exclude={"searches"}).items():
                     self._tokens.add(tokens, model | {"kind": kind})
             return reply

@@ -1,6 +1,7 @@
 """The worker: builds its resources, registers the workflows and activities, and serves until told to stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -52,6 +53,7 @@ RUNNER = SandboxedWorkflowRunner(
     SandboxRestrictions.default.with_passthrough_modules("loopwright", "workflows")
 )
 THREADS = 64
+ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +63,8 @@ async def serve(settings: Settings, log_file: Path | None = None) -> None:
     meter = metrics.start(settings.worker.metrics, logs.start(settings, log_file))
     loop, health = asyncio.get_running_loop(), Health()
     loop.set_default_executor(ThreadPoolExecutor(THREADS))
+    gc.freeze()  # the modules, which the collector would otherwise walk again and again
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     serving = asyncio.create_task(_serve(settings, meter, health))
 
     def stop() -> None:

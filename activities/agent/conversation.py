@@ -47,5 +47,5 @@ class Conversation(Transcript):
         self.add(reply)
 
     def _record(self, db: Connection, *entries: Entry) -> None:
-        self.mailbox = journal.mailbox(db, self.meter.pen.run)
-        journal.append(db, self.meter.pen, self.length, [each.model_dump_json() for each in entries])
+        written = [each.model_dump_json() for each in entries]
+        self.mailbox = journal.append(db, self.meter.pen, self.length, written)

@@ -20,7 +20,7 @@ from loopwright.domain.errors import explain, suggest
 from loopwright.domain.models import Model
 from loopwright.domain.text import abridge
 
-STINT_TURNS = 20
+STINT_TURNS = 50
 STINT_SECONDS = 30
 USABLE_CONTEXT = 0.85
 

@@ -43,7 +43,8 @@ class Catalog:
         self._tariffs = {}
 
     async def complete(self, request: Request) -> Reply:
-        return await self._adapter(request.model).complete(request)
+        reply = await self._adapter(request.model).complete(request)
+        return reply.model_copy(update={"usd": reply.usage and self.cost(request.model, reply.usage)})
 
     async def look_up(self, model: Model) -> bool:
         """True only if the models API confirms both the model and its effort."""

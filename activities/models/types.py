@@ -64,6 +64,7 @@ class Reply(BaseModel, frozen=True):
     calls: list[ToolCall]
     usage: Usage | None  # None when the server reported none
     served_by: str
+    usd: float | None = None  # what the usage costs
     searched: list[str] = []  # the queries that the model gave the provider's own search
 
 

@@ -24,7 +24,7 @@ class Pen(NamedTuple):
         return f"{self.name}@{self.epoch}"
 
 
-_EPOCH = select(fences.c.epoch).where(fences.c.name == bindparam("fence"))
+EPOCH = select(fences.c.epoch).where(fences.c.name == bindparam("fence"))
 _RAISE = insert(fences)
 _MOVE = update(fences).where(fences.c.name == bindparam("fence"))
 
@@ -34,7 +34,7 @@ def epoch_at(moment: datetime) -> int:
 
 
 def try_to_take(db: Connection, pen: Pen) -> bool:
-    epoch = db.scalar(_EPOCH, {"fence": pen.name})
+    epoch = db.scalar(EPOCH, {"fence": pen.name})
     if epoch is None:
         db.execute(_RAISE, pen._asdict())
     elif epoch < pen.epoch:
@@ -47,6 +47,7 @@ def take(db: Connection, pen: Pen) -> None:
         raise Superseded(f"a later attempt has taken over {pen.name}")
 
 
-def check(db: Connection, pen: Pen) -> None:
-    if db.scalar(_EPOCH, {"fence": pen.name}) != pen.epoch:
+def check(pen: Pen, epoch: int | None) -> None:
+    """For operations that read EPOCH along with what else they need."""
+    if epoch != pen.epoch:
         raise Superseded(f"a later attempt has taken over {pen.name}")

@@ -10,6 +10,7 @@ from loopwright.store.fences import Pen
 from loopwright.store.tables import journal, runs
 
 _MAILBOX = select(runs.c.steering).where(runs.c.key == bindparam("run"))
+_MAILBOX_AND_EPOCH = _MAILBOX.add_columns(fences.EPOCH.scalar_subquery())
 _APPEND = insert(journal)
 
 
@@ -17,12 +18,15 @@ def mailbox(db: Connection, run: str) -> list[str]:
     return list(json.loads(db.execute(_MAILBOX, {"run": run}).scalar_one()))
 
 
-def append(db: Connection, pen: Pen, position: int, entries: Sequence[str]) -> None:
-    fences.check(db, pen)
+def append(db: Connection, pen: Pen, position: int, entries: Sequence[str]) -> list[str]:
+    """Returns the mailbox."""
+    steering, epoch = db.execute(_MAILBOX_AND_EPOCH, {"run": pen.run, "fence": pen.name}).one()
+    fences.check(pen, epoch)
     places = enumerate(entries, position)
     db.execute(
         _APPEND, [{"conversation": pen.name, "position": place, "entry": entry} for place, entry in places]
     )
+    return list(json.loads(steering))
 
 
 def entries(db: Connection, conversation: str) -> Sequence[str]:

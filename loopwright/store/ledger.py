@@ -3,7 +3,19 @@
 import time
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, insert, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    bindparam,
+    case,
+    delete,
+    func,
+    insert,
+    select,
+    true,
+    update,
+)
 
 from loopwright.domain.models import Usage
 from loopwright.store import fences
@@ -46,13 +58,26 @@ class Line(NamedTuple):
 _THIS_RUN = runs.c.key == bindparam("run")
 _THIS_LEASE = ledger.c.id == bindparam("lease")
 _BALANCE = select(*(runs.c[name] for name in Balance._fields)).where(_THIS_RUN)
-_LIVE = select(ledger.c.usd, ledger.c.renewed_at).where(
-    ledger.c.run == bindparam("run"), ledger.c.state == "reserved"
+_LIVE = (ledger.c.run == bindparam("payer")) & (ledger.c.state == "reserved")
+_STANDING = _BALANCE.add_columns(
+    select(func.coalesce(func.sum(ledger.c.usd), 0.0)).where(_LIVE).scalar_subquery().label("usd_reserved"),
+    fences.EPOCH.scalar_subquery().label("epoch"),
 )
 _RESERVE = insert(ledger)
 _LEASE = select(ledger.c.run, ledger.c.state, ledger.c.usd).where(_THIS_LEASE)
 _SETTLE = update(ledger).where(_THIS_LEASE)
 _SPEND = update(runs).where(_THIS_RUN).values(usd_spent=runs.c.usd_spent + bindparam("usd"))
+_NOW, _WORKED = bindparam("now", type_=Double), bindparam("worked", type_=Double)
+_UNCOUNTED = _NOW - runs.c.ticked_at
+_TICK = (
+    update(runs)
+    .where(_THIS_RUN, _UNCOUNTED > 0)
+    .values(
+        ticked_at=_NOW,
+        seconds_used=runs.c.seconds_used + case((_UNCOUNTED < _WORKED, _UNCOUNTED), else_=_WORKED),
+    )
+)
+_RENEW = update(ledger).where(_LIVE, ledger.c.holder == bindparam("attempt")).values(renewed_at=_NOW)
 
 
 def balance(db: Connection, run: str) -> Balance:
@@ -60,16 +85,16 @@ def balance(db: Connection, run: str) -> Balance:
 
 
 def reserve(db: Connection, pen: Pen, lease: Lease) -> Ruling:
-    fences.check(db, pen)
-    now, account = time.time(), balance(db, pen.run)
+    now = time.time()
+    account = db.execute(_STANDING, {"run": pen.run, "payer": pen.run, "fence": pen.name}).one()
+    fences.check(pen, account.epoch)
     if account.held:
         return "held"
     if account.seconds_used >= account.seconds_limit:
         return "minutes"
-    live = db.execute(_LIVE, {"run": pen.run}).all()
     if account.usd_spent + lease.usd > account.usd_limit:
         return "usd"
-    if account.usd_spent + lease.usd + sum(each.usd for each in live) > account.usd_limit:
+    if account.usd_spent + lease.usd + account.usd_reserved > account.usd_limit:
         _write_off(db, pen.run, ledger.c.renewed_at < now - LEASE_SECONDS)
         return "wait"
     row = {"run": pen.run, "conversation": pen.name, "state": "reserved", "renewed_at": now}
@@ -110,12 +135,9 @@ def _write_off(db: Connection, run: str, which: ColumnElement[bool]) -> None:
 
 def tick(db: Connection, attempt: Pen, seconds: float) -> None:
     """Time that parallel activities share is counted once."""
-    run, holder, now = attempt.run, attempt.holder, time.time()
-    uncounted = now - runs.c.ticked_at
-    used = runs.c.seconds_used + case((uncounted < seconds, uncounted), else_=seconds)
-    db.execute(update(runs).where(runs.c.key == run, uncounted > 0).values(seconds_used=used, ticked_at=now))
-    held = update(ledger).where(ledger.c.run == run, ledger.c.state == "reserved", ledger.c.holder == holder)
-    db.execute(held.values(renewed_at=now))
+    now = time.time()
+    db.execute(_TICK, {"run": attempt.run, "now": now, "worked": seconds})
+    db.execute(_RENEW, {"payer": attempt.run, "attempt": attempt.holder, "now": now})
 
 
 def statement(db: Connection, run: str) -> list[Line]:
