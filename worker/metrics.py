@@ -1,23 +1,23 @@
 """What an operator would alert on, exported beside the SDK's own metrics. No label names a run."""
 
 import asyncio
+import json
 import logging
 import time
-from collections import Counter
 from contextlib import suppress
 from typing import get_args
 
-from sqlalchemy.exc import SQLAlchemyError
+from temporalio.client import Client
 from temporalio.common import MetricMeter
 from temporalio.runtime import LoggingConfig, PrometheusConfig, Runtime, TelemetryConfig
+from temporalio.service import RPCError
 
 from activities.models.catalog import Catalog
 from activities.models.types import ContextFull, Reply, Request, Transient, Unavailable
 from loopwright.domain.errors import BadInput
 from loopwright.domain.gates import GateKind
 from loopwright.settings import Settings
-from loopwright.store import runs
-from loopwright.store.database import Store
+from workflows.attributes import GATES, STATE
 
 CENSUS_SECONDS = 10
 FAILURES = {Transient: "transient", Unavailable: "unavailable", ContextFull: "context_full"}
@@ -66,17 +66,20 @@ class CountingCatalog(Catalog):
             log.info("A model call ended.", extra={"fields": fields})
 
 
-async def take_census(store: Store, meter: MetricMeter) -> None:
-    """Of the whole store, so every worker reports the same figures."""
+async def take_census(client: Client, task_queue: str, meter: MetricMeter) -> None:
+    """Temporal counts, since only it knows of terminated workflows. Every worker reports the same figures."""
     open_runs = meter.create_gauge("loopwright_open_runs", "Runs that have not ended")
-    open_gates = meter.create_gauge("loopwright_open_gates", "Gates that wait for a person")
+    open_gates = meter.create_gauge("loopwright_open_gates", "Runs that wait at a gate of this kind")
+    ours = f"TaskQueue = {json.dumps(task_queue)} AND WorkflowType != 'Reflection'"
+
+    async def count(attribute: str, value: str) -> int:
+        query = f"ExecutionStatus = 'Running' AND {ours} AND {attribute} = '{value}'"
+        return (await client.count_workflows(query)).count
+
     while True:
-        with suppress(SQLAlchemyError):  # the health check reports that
-            statuses = [run.status for run in await store.read(runs.recent, only_open=True)]
-            states = Counter(status.state for status in statuses)
-            gates = Counter(gate.kind for status in statuses for gate in status.gates)
+        with suppress(RPCError):  # the health check reports that
             for state in ("running", "waiting", "paused"):
-                open_runs.set(states[state], {"state": state})
+                open_runs.set(await count(STATE.name, state), {"state": state})
             for kind in get_args(GateKind):
-                open_gates.set(gates[kind], {"kind": kind})
+                open_gates.set(await count(GATES.name, kind), {"kind": kind})
         await asyncio.sleep(CENSUS_SECONDS)

@@ -105,8 +105,8 @@ async def _serve(settings: Settings, meter: MetricMeter, health: Health) -> None
         if options.health:
             meanwhile(health.watch("temporal", lambda: find_namespace(client)))
             meanwhile(health.watch("store", lambda: store.read(lambda db: db.scalar(select(1)))))
-        if options.metrics:
-            meanwhile(metrics.take_census(store, meter))
+        if options.metrics and searchable:
+            meanwhile(metrics.take_census(client, settings.temporal.task_queue, meter))
         async with _worker(client, resources):  # leaving it drains; if its polling fails for good, it raises
             health.stage = "serving"
             _announce(settings)
