@@ -55,6 +55,7 @@ services:
       POSTGRES_PASSWORD: *password
     volumes: ["postgres:/var/lib/postgresql/data"]
     shm_size: 256mb
+    networks: [default, ui]
     healthcheck:
       <<: *timing
       # Over TCP, since the server that initialises a new volume answers on the socket.
@@ -150,6 +151,7 @@ services:
     volumes:
       - data:/data
       - { <<: *repositories, read_only: true }
+    networks: [ui] # as for Temporal's UI: workers have neither a route to it nor its name
     ports: ["127.0.0.1:7333:7333"]
     healthcheck:
       <<: *timing

@@ -87,7 +87,7 @@ class Web(Section):
 class Inbox(Section):
     enabled: bool = True  # whether `up` starts it
     host: str = Field("127.0.0.1", min_length=1)
-    port: int = Field(7333, ge=0, le=65535)  # 0, or one that is taken, means any free one
+    port: int = Field(7333, ge=0, le=65535)  # 0 means any free one
     url: str | None = None  # the address that people use, behind a proxy or a port mapping
     token: SecretStr | None = Field(None, min_length=16)
 

@@ -41,16 +41,17 @@ def token(settings: Settings) -> str:
 
 def listen(settings: Settings) -> socket.socket:
     """At the port that it had before, so that links stay good, unless the settings have changed."""
-    host, before = settings.inbox.host, processes.recorded(settings.home, "inbox")
-    is_kept = before and before.wanted == _wanted(settings)
-    port = int(before.address.rpartition(":")[2]) if before and is_kept else settings.inbox.port
+    host, port, before = settings.inbox.host, settings.inbox.port, processes.recorded(settings.home, "inbox")
+    is_fixed = port and (settings.worker.managed or settings.inbox.url)  # a probe or a proxy expects it there
+    if before and before.wanted == _wanted(settings) and not is_fixed:
+        port = int(before.address.rpartition(":")[2])
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    with suppress(OSError):
-        return socket.create_server((host, port), family=family)
-    try:
-        return socket.create_server((host, 0), family=family)
-    except OSError as error:
-        raise BadInput(f"The inbox cannot listen on {host}: {error.strerror}. Check `inbox.host`.") from None
+    for choice in (port,) if is_fixed else (port, 0):
+        try:
+            return socket.create_server((host, choice), family=family)
+        except OSError as error:
+            cause = str(error.strerror).partition(" (while")[0]
+    raise BadInput(f"The inbox cannot listen on {host}:{port}: {cause}. Check `inbox.host` and `inbox.port`.")
 
 
 def announce(settings: Settings, listener: socket.socket, pid: int, **details: str) -> None:

@@ -30,3 +30,4 @@ configMapGenerator:
       - LOOPWRIGHT_HOME=/data/loopwright
       - LOOPWRIGHT_WORKER__MANAGED=true
       - LOOPWRIGHT_SANDBOX__PRIVATE_NETWORK=false
+      - LOOPWRIGHT_SANDBOX__OFF_LIMITS=["inbox:7333"]

@@ -57,7 +57,12 @@ def test_compose_is_pinned_watched_unprivileged_and_on_loopback():
     assert (
         int(worker["stop_grace_period"].removesuffix("s")) >= int(worker["environment"][DRAIN]) + EXIT_SECONDS
     )
-    assert not set(services["temporal-ui"]["networks"]) & set(worker.get("networks", ["default"]))
+
+    def meet(*names):
+        return set.intersection(*(set(services[name].get("networks", ["default"])) for name in names))
+
+    assert not meet("worker", "temporal-ui") and not meet("worker", "inbox")
+    assert all(meet(ours, needed) for ours in ("worker", "inbox") for needed in ("postgres", "temporal"))
     assert re.findall(r"^USER (.*)", dockerfile, re.MULTILINE) == ["$USER_ID"]
     assert "ARG USER_ID=1000" in dockerfile and worker["build"]["args"]["USER_ID"] == 1000
 
@@ -99,6 +104,8 @@ def test_kubernetes_pods_are_restricted_probed_and_given_time_to_drain():
         assert {mount["name"] for mount in container["volumeMounts"]} == {v["name"] for v in pod["volumes"]}
         shared = objects["ConfigMap", container["envFrom"][0]["configMapRef"]["name"]]["data"]
         assert shared["LOOPWRIGHT_WORKER__MANAGED"] == "true"
+    (served,) = objects["Service", "inbox"]["spec"]["ports"]
+    assert json.loads(shared["LOOPWRIGHT_SANDBOX__OFF_LIMITS"]) == [f"inbox:{served['port']}"]
     variables = {each["name"]: each["value"] for each in container["env"]}
     ports = {port["name"]: port["containerPort"] for port in container["ports"]}
     for probe, path in (("livenessProbe", "/livez"), ("readinessProbe", "/readyz")):

@@ -22,6 +22,7 @@ from tests.deploy.files import DEPLOY, REQUIRED, compose_services
 from tests.support.repos import CHECK, FIXED, git, job
 from tests.support.scripts import DONE, Hold, requests, steps
 from tests.support.stack import BIN, Run, eventually
+from tests.upkeep.hooks import TOKEN, Hooks
 from worker import processes, server
 from worker.client import CONVERTER
 
@@ -87,7 +88,8 @@ class Deployment(ExitStack):
         self.stack, self.folder, self.home = stack, folder, folder / "data"
         self.temporal = processes.running(stack.home, "server").address
         self.network = f"127.{random.SystemRandom().randrange(2, 255)}.{random.SystemRandom().randrange(255)}"
-        self.services = compose_services(INBOX_URL=f"http://{self.network}.1:{INBOX}")
+        self.hooks, self.inbox_url = self.enter_context(Hooks()), f"http://{self.network}.1:{INBOX}"
+        self.services = compose_services(INBOX_URL=self.inbox_url, NOTICE_URLS=self.hooks.url())
         self.moved = {
             "temporal:7233": self.temporal,
             "postgresql://loopwright@postgres:5432/loopwright": database_url,
@@ -179,8 +181,15 @@ def test_two_workers_and_an_inbox_deliver_a_job_through_a_drain(stack, cast, pos
         assert not any("no search attributes" in worker.output.read_text() for worker in workers)
 
         # A database that is down is no reason to restart a worker.
+        link = site.hooks.titled("team waits at the deliver gate")["message"].splitlines()[-1]
+        person = site.enter_context(
+            httpx2.Client(headers={"Origin": site.inbox_url}, trust_env=False, timeout=60)
+        )
+        assert person.get(link).status_code == 401
+        person.post(f"{site.inbox_url}/sign-in", data={"token": REQUIRED["INBOX_TOKEN"]})
         postgres.stop()
         try:
+            assert "The store does not answer" in person.get(link).text
             eventually(lambda: staying.status("/readyz") == 503)
             assert staying.status("/livez") == 200 and not staying.get(HEALTH, "/readyz").json()["store"]
         finally:
@@ -190,8 +199,11 @@ def test_two_workers_and_an_inbox_deliver_a_job_through_a_drain(stack, cast, pos
         query = "LoopwrightGates = 'deliver'"
         eventually(lambda: site.call(site.client.count_workflows(query)).count == 1)
 
-        site.cli("approve", "team", gate.id)
+        assert gate.question in person.get(link).text
+        assert person.post(link, data={"action": "approve"}).status_code == 303
         site.cli("watch", "team")
+        assert site.hooks.titled("team has ended")["message"].endswith(f"{site.inbox_url}/runs/team")
+        assert not any(secret in str(site.hooks.at()) for secret in (TOKEN, REQUIRED["INBOX_TOKEN"]))
         assert git(repo, "show", "loopwright/team:calc.py") == FIXED
 
         greedy = job(repo, services=engine)
