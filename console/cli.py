@@ -40,12 +40,18 @@ def main() -> None:
     try:
         app()
     except Exception as error:
+        from sqlalchemy.exc import OperationalError
+
         from console.terminal import complain
         from loopwright.domain.errors import BadInput
+        from loopwright.store.backends import cause_of
 
-        if not isinstance(error, BadInput):
+        if isinstance(error, OperationalError):
+            complain(f"The store failed: {cause_of(error)}. Try again once it is back.")
+        elif isinstance(error, BadInput):
+            complain(str(error))
+        else:
             raise
-        complain(str(error))
         sys.exit(2)
 
 

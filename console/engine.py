@@ -47,13 +47,24 @@ class Engine:
     def published(self, run_id: str) -> runs.Published:
         return self.store.read_now(runs.require, run_id)
 
-    def reconciled(self, listed: list[runs.Published]) -> list[runs.Published]:
-        """A workflow that was terminated had no chance to say so."""
+    def reconciled(self, listed: list[runs.Published], *, or_unknown: bool = True) -> list[runs.Published]:
+        """A terminated workflow had no chance to say so. One that Temporal does not know counts as such."""
         believed_open = {run.status.id for run in listed if not run.status.outcome}
         with suppress(BadInput):  # with Temporal down, the store is all there is
-            closed = self._link.closed_among(believed_open) if believed_open else set()
+            closed = self._link.closed_among(believed_open, or_unknown=or_unknown) if believed_open else set()
             return [self._as_closed(run) if run.status.id in closed else run for run in listed]
         return listed
+
+    def outage(self) -> str | None:
+        """Why no run can move, if that is plain to see."""
+        if background.is_down(self.settings):
+            return "Loopwright is not running, so runs are waiting. Start it with `loopwright up`."
+        try:
+            if self.settings.temporal.address and not self._link.has_workers():
+                return f"No worker serves the queue `{self.settings.temporal.task_queue}`, so runs wait."
+        except BadInput as error:
+            return f"Runs may be waiting. {error}"
+        return None
 
     def ending(self, run_id: str) -> str | None:
         (run,) = self.reconciled([self.published(run_id)])

@@ -13,7 +13,6 @@ from console.terminal import say
 from loopwright.domain.gates import Gate
 from loopwright.domain.status import Status
 from loopwright.store import runs
-from worker import background
 from worker.inbox import inbox_url
 
 POLL_SECONDS = 0.1
@@ -52,7 +51,7 @@ class _Log:
     def __init__(self, engine: Engine, run_id: str, console: Console) -> None:
         self._engine, self._run_id, self._console = engine, run_id, console
         self._shown = 0
-        self._has_warned = False
+        self._outage: str | None = None
 
     def follow(self) -> Status:
         """Until the run ends or waits for a person."""
@@ -76,11 +75,7 @@ class _Log:
                 time.sleep(POLL_SECONDS)
 
     def _warn_if_down(self, status: Status) -> None:
-        is_down = status.state == "running" and background.is_down(self._engine.settings)
-        if is_down and not self._has_warned:
-            say(
-                "Loopwright is not running, so the run is waiting. Start it with `loopwright up`.",
-                "yellow",
-                self._console,
-            )
-        self._has_warned = is_down
+        outage = self._engine.outage() if status.state == "running" else None
+        if outage and outage != self._outage:
+            say(outage, "yellow", self._console)
+        self._outage = outage

@@ -32,7 +32,8 @@ def prune(engine: Engine, days: float, *, undelivered: bool = False, dry_run: bo
         raise BadInput("`--older-than` must be a number of days, 0 or more.")
     store, before, freed = engine.store, time.time() - days * DAY, Freed(dry_run=dry_run)
     idle, reflections = store.read_now(pruning.idle, before)
-    ended = [run for run in engine.reconciled(idle) if run.status.outcome]
+    # A workflow that this server does not know may be alive on another, which shares the store.
+    ended = [run for run in engine.reconciled(idle, or_unknown=False) if run.status.outcome]
     chosen = {run.key: run.status.id for run in ended if undelivered or _is_delivered(run.status)}
     freed.kept_undelivered = [run.status.id for run in ended if run.key not in chosen]
 

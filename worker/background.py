@@ -17,7 +17,6 @@ from worker import inbox, processes
 
 EXIT_SECONDS = 15  # to cancel what outlasted the drain
 START_SECONDS = 60
-LONG_POLL_SECONDS = 70
 WATCH_SECONDS = 2
 RETRY_SECONDS = 30
 CONFIGURATION_VARIABLE = "LOOPWRIGHT_STARTED_WITH"
@@ -168,20 +167,18 @@ def is_served_from_elsewhere(settings: Settings) -> bool:
         return True
     if not settings.temporal.address or processes.recorded(settings.home, "worker"):
         return False
-    from temporalio.api.taskqueue.v1 import TaskQueue
-    from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+    from temporalio.service import RPCError
 
-    from worker.client import connect
+    from worker.client import connect, is_polled
 
-    async def last_poll() -> int:
-        temporal = settings.temporal
-        request = DescribeTaskQueueRequest(
-            namespace=temporal.namespace, task_queue=TaskQueue(name=temporal.task_queue)
-        )
-        queue = await (await connect(settings)).workflow_service.describe_task_queue(request)
-        return max((poller.last_access_time.seconds for poller in queue.pollers), default=0)
+    async def ask() -> bool:
+        return await is_polled(await connect(settings), settings.temporal.task_queue)
 
-    return time.time() - asyncio.run(last_poll()) < LONG_POLL_SECONDS
+    try:
+        return asyncio.run(ask())
+    except RPCError as error:
+        said = error.message.rstrip(".")
+        raise BadInput(f"Temporal answered: {said}. Check [temporal] in the settings.") from None
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """Connecting to Temporal: the embedded server, or the one that the settings name."""
 
+import time
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from temporalio.api.common.v1 import Payload
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.contrib.pydantic import PydanticPayloadConverter
 from temporalio.converter import DataConverter
@@ -12,6 +16,8 @@ from temporalio.envconfig import ClientConfig
 from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
 from worker import processes
+
+LONG_POLL_SECONDS = 70
 
 
 class _Forgiving(PydanticPayloadConverter):
@@ -55,6 +61,13 @@ async def connect(settings: Settings) -> Client:
             f"Temporal does not answer at {options['target_host']}. Check that it is running, and the "
             f"`address` under [temporal] in the settings.{secured}"
         ) from None
+
+
+async def is_polled(client: Client, task_queue: str) -> bool:
+    """A worker that was killed still counts for about a minute."""
+    request = DescribeTaskQueueRequest(namespace=client.namespace, task_queue=TaskQueue(name=task_queue))
+    queue = await client.workflow_service.describe_task_queue(request, timeout=timedelta(seconds=5))
+    return any(time.time() - poller.last_access_time.seconds < LONG_POLL_SECONDS for poller in queue.pollers)
 
 
 def _credentials(settings: Settings) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from console.engine import Engine
 from console.inbox import deciding, following, listing, reading, starting
-from console.inbox.guard import Guard
+from console.inbox.guard import HEADERS, Guard
 from console.inbox.rendering import page
 from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
@@ -35,6 +35,7 @@ def create(settings: Settings) -> FastAPI:
         app.include_router(part.router)
     for trouble in (BadInput, HTTPException, RequestValidationError, NoResultFound, OperationalError):
         app.add_exception_handler(trouble, _explain)
+    app.add_exception_handler(Exception, _apologise)
     return app
 
 
@@ -51,6 +52,13 @@ def _explain(_: Request, error: Exception) -> Response:
         case _:
             code, message = 400, str(error)
     return page("trouble.html", code, message=message)
+
+
+def _apologise(_: Request, __: Exception) -> Response:
+    """The server still logs the error. This answer does not pass the guard, so it needs its own headers."""
+    response = page("trouble.html", 500, message="Something went wrong in the inbox. Its log says what.")
+    response.headers.update(HEADERS)
+    return response
 
 
 def serve(settings: Settings, listener: socket.socket) -> None:

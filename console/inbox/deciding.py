@@ -94,6 +94,7 @@ def _page(engine: Engine, run: Run, gate_id: str, number: int, kept: dict[str, o
         gate=gate,
         gate_id=gate_id,
         shown=shown,
+        outage=None if kept else engine.outage(),
         kept=kept,
         events=store.read_now(runs.history, key, earlier) if shown == Exhibits() else [],
         spending=store.read_now(ledger.statement, key) if gate.kind == "budget" else [],

@@ -57,6 +57,7 @@ def _page(engine: Engine, run: Run, task: str, number: int, kept: dict[str, str]
         409 if "trouble" in kept else 200,
         run=run,
         kept=kept,
+        outage=None if run.status.outcome else engine.outage(),
         task=task,
         graph=graph_of(state),
         progress=state.tasks.get(task) or state.current,

@@ -1,4 +1,4 @@
-"""A mission's tasks, laid out left to right by what depends on what."""
+"""A mission's tasks, laid out downwards by what depends on what."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loopwright.domain.plan import WHOLE, in_order
 from loopwright.domain.state import RunState
 
-WIDTH, HEIGHT, ACROSS, DOWN = 176, 52, 216, 64
+WIDTH, HEIGHT, ACROSS, DOWN = 176, 52, 196, 84
 
 
 class Node(NamedTuple):
@@ -36,14 +36,12 @@ def graph_of(state: RunState) -> Graph | None:
     nodes: dict[str, Node] = {}
     filled: Counter[int] = Counter()
     for name, before in needs.items():
-        x = max((nodes[each].x + ACROSS for each in before), default=1)
+        y = max((nodes[each].y + DOWN for each in before), default=1)
         goal, role = about[name]
-        nodes[name] = Node(name, goal, *_standing(state, name, role), x, 1 + filled[x] * DOWN)
-        filled[x] += 1
-    edges = [_curve(nodes[each], nodes[name]) for name, before in needs.items() for each in before]
-    return Graph(
-        [*nodes.values()], edges, max(filled) + WIDTH + 1, (max(filled.values()) - 1) * DOWN + HEIGHT + 2
-    )
+        nodes[name] = Node(name, goal, *_standing(state, name, role), 1 + filled[y] * ACROSS, y)
+        filled[y] += 1
+    edges = [_edge(nodes[each], nodes[name]) for name, before in needs.items() for each in before]
+    return Graph([*nodes.values()], edges, max(filled.values()) * ACROSS, max(filled) + HEIGHT + 1)
 
 
 def _standing(state: RunState, name: str, role: str) -> tuple[str, str]:
@@ -55,7 +53,15 @@ def _standing(state: RunState, name: str, role: str) -> tuple[str, str]:
     return f"{progress.outcome} in round {progress.latest.number}", tone
 
 
-def _curve(start: Node, end: Node) -> str:
-    x1, y1, x2, y2 = start.x + WIDTH, start.y + HEIGHT // 2, end.x, end.y + HEIGHT // 2
-    bend = (ACROSS - WIDTH) // 2
-    return f"M{x1} {y1}H{x2 - 2 * bend}C{x2 - bend} {y1} {x2 - bend} {y2} {x2} {y2}"
+def _edge(start: Node, end: Node) -> str:
+    """One that skips rows runs between the columns: behind a task, it would seem to lead to it."""
+    gap = DOWN - HEIGHT
+
+    def bend(x1: int, y: int, x2: int) -> str:
+        return f"C{x1} {y + gap // 2} {x2} {y + gap // 2} {x2} {y + gap}"
+
+    x1, y1, x2 = start.x + WIDTH // 2, start.y + HEIGHT, end.x + WIDTH // 2
+    if end.y == y1 + gap:
+        return f"M{x1} {y1}{bend(x1, y1, x2)}"
+    lane = start.x + (WIDTH + ACROSS) // 2
+    return f"M{x1} {y1}{bend(x1, y1, lane)}V{end.y - gap}{bend(lane, end.y - gap, x2)}"

@@ -1,5 +1,6 @@
 """The pages about all runs: what waits, what has run, and what it cost."""
 
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 
 from fastapi import APIRouter, Response
@@ -9,6 +10,7 @@ from console.inbox.rendering import page
 from console.inbox.routing import PageNumber, Paging, TheEngine
 from loopwright.domain.adoption import ACCEPTED_FROM
 from loopwright.store import accounts, overview, runs
+from loopwright.store.runs import Published
 
 ROWS, GLIMPSE = 40, 8
 DAYS, WEEKS = 30, 12
@@ -20,23 +22,35 @@ router = APIRouter()
 @router.get("/")
 def home(engine: TheEngine, number: PageNumber = 1) -> Response:
     """The gate that has waited longest comes first."""
-    open_runs = engine.store.read_now(runs.recent, only_open=True)
-    waiting = sorted((run for run in open_runs if run.status.gates), key=lambda run: run.updated_at)
-    busy = [run for run in open_runs if not run.status.gates]
-    paging = Paging.over(len(waiting), ROWS, number)
-    shown = engine.reconciled([*waiting[paging.start :][:ROWS], *busy[:ROWS]])
-    latest = engine.store.read_now(runs.recent, GLIMPSE, only_finished=True)
-    ended = [run for run in shown if run.status.outcome]
-    gates = sum(len(run.status.gates) for run in waiting if run.key not in {each.key for each in ended})
+    open_runs = sorted(engine.store.read_now(runs.recent, only_open=True), key=lambda run: run.updated_at)
+    waiting, paging, busy = _sorted_out(open_runs, number)
+    if any(run.status.outcome for run in engine.reconciled([*waiting[paging.start :][:ROWS], *busy[:ROWS]])):
+        open_runs = engine.reconciled(open_runs)  # slower, but terminated runs must not fill the page
+        waiting, paging, busy = _sorted_out(open_runs, number)
+    ended = [run for run in open_runs if run.status.outcome]
+    latest = {
+        run.key: run for run in (*ended, *engine.store.read_now(runs.recent, GLIMPSE, only_finished=True))
+    }
     return page(
         "home.html",
-        waiting=[run for run in shown if run.status.gates],
-        gates=gates,
+        outage=engine.outage() if waiting or busy else None,
+        waiting=waiting[paging.start :][:ROWS],
+        gates=sum(len(run.status.gates) for run in waiting),
         paging=paging,
-        busy=[run for run in shown if not (run.status.gates or run.status.outcome)],
+        busy=busy[:ROWS],
         more_busy=max(len(busy) - ROWS, 0),
-        finished=sorted([*ended, *latest], key=lambda run: run.started_at, reverse=True)[:GLIMPSE],
+        finished=_newest_first(latest.values())[:GLIMPSE],
     )
+
+
+def _sorted_out(listed: list[Published], number: int) -> tuple[list[Published], Paging, list[Published]]:
+    waiting = [run for run in listed if run.status.gates]
+    busy = _newest_first(run for run in listed if not (run.status.gates or run.status.outcome))
+    return waiting, Paging.over(len(waiting), ROWS, number), busy
+
+
+def _newest_first(listed: Iterable[Published]) -> list[Published]:
+    return sorted(listed, key=lambda run: run.started_at, reverse=True)
 
 
 @router.get("/runs")

@@ -11,6 +11,7 @@ from console import jobs
 from console.inbox.rendering import page
 from console.inbox.routing import TheEngine, Typed, amount_in
 from loopwright.domain.errors import BadInput
+from loopwright.domain.findings import is_url
 from loopwright.domain.text import digest
 from loopwright.store import runs
 from worker.inbox import run_path
@@ -57,21 +58,25 @@ def start(
 
 def _typed(form: dict[str, str]) -> jobs.Fields:
     asked, place = ("focus", "output") if form["kind"] == "brief" else ("goal", "repo")
-    given = {asked: form["goal"], place: _folder(form["folder"]), "name": form["name"]}
-    return {name: value for name, value in (given | {"sources": _lines(form["sources"])}).items() if value}
+    sources = [
+        each if is_url(each) else _full(each, "a source as a web address or")
+        for each in _lines(form["sources"])
+    ]
+    given = {asked: form["goal"], place: _full(form["folder"]), "name": form["name"], "sources": sources}
+    return {name: value for name, value in given.items() if value}
 
 
 def _pasted(text: str, folder: str) -> jobs.Fields:
     """Without a folder, a relative path is left for validation to refuse."""
     fields = jobs.parse(text, "The job file", is_json=text.startswith("{"))
-    return dict(jobs.with_absolute_paths(fields, Path(_folder(folder)))) if folder else fields
+    return dict(jobs.with_absolute_paths(fields, Path(_full(folder)))) if folder else fields
 
 
-def _folder(typed: str) -> str:
-    folder = str(Path.home()) + typed[1:] if typed.startswith("~/") else typed
-    if folder and not folder.startswith("/"):
-        raise BadInput(f"Give the folder as a full path, which `{typed}` is not.")
-    return folder
+def _full(typed: str, what: str = "the folder as") -> str:
+    path = str(Path.home()) + typed[1:] if typed.startswith("~/") else typed
+    if path and not path.startswith("/"):
+        raise BadInput(f"Give {what} a full path, which `{typed}` is not.")
+    return path
 
 
 def _lines(text: str) -> list[str]:

@@ -40,6 +40,11 @@ def begin_writing(db: Connection) -> None:
         db.exec_driver_sql(_EVICT_SILENT_HOLDER)  # a worker frozen in mid-write must not stop the others
 
 
+def cause_of(error: Exception) -> str:
+    """In the driver's first line, without the statement."""
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
+
+
 def _has_taken_lock(db: Connection) -> bool:
     try:
         db.exec_driver_sql(_TAKE_LOCK)

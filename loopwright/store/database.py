@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
-from loopwright.store.backends import begin_writing, engine_for
+from loopwright.store.backends import begin_writing, cause_of, engine_for
 from loopwright.store.tables import REVISION
 from loopwright.store.writer import Writer
 
@@ -30,9 +30,8 @@ class Store:
             self.url = self._engine.url
             self._migrate()
         except (SQLAlchemyError, ValueError) as error:
-            cause = getattr(error, "orig", error)
             raise BadInput(
-                f"The store cannot be opened: {cause}. Check the `database_url` setting."
+                f"The store cannot be opened: {cause_of(error)}. Check the `database_url` setting."
             ) from None
         self._writer = Writer(self._engine)
 

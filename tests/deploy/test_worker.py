@@ -1,16 +1,21 @@
 """A worker's start, and its log."""
 
+import asyncio
 import json
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
+from temporalio.runtime import MetricBuffer, Runtime, TelemetryConfig
 
 from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
+from tests.support.repos import job
 from tests.support.stack import BIN, clean_environment
-from worker import processes
+from worker import metrics, processes
 from worker.client import connect
 
 KEY, PASSWORD = "a key of no known shape", "hunter-two"
@@ -75,3 +80,31 @@ async def test_a_missing_certificate_is_named(tmp_path, closed_port):
     (tmp_path / ".env").write_text(f"TEMPORAL_TLS_CLIENT_CERT_PATH={tmp_path}/lost.pem\n")
     with pytest.raises(BadInput, match=r"lost\.pem"):
         await connect(Settings(home=tmp_path, temporal={"address": closed_port}))
+
+
+def test_the_gauges_let_go_of_a_terminated_run(stack, cast, repo, monkeypatch):
+    monkeypatch.setattr(metrics, "CENSUS_SECONDS", 0.1)
+    meter = Runtime(telemetry=TelemetryConfig(metrics=(buffer := MetricBuffer(10_000)))).metric_meter
+    run = stack.begin("Loop", job(repo, limits={"usd": 0.001}))
+    run.gate("budget")
+
+    async def count_until(gates):
+        client = await connect(stack.settings)
+        census = asyncio.create_task(metrics.take_census(client, "loopwright", meter))
+        wanted = ({"service_name": "temporal-core-sdk", "kind": "budget"}, gates)
+        async with asyncio.timeout(30):
+            while wanted not in [(each.attributes, each.value) for each in buffer.retrieve_updates()]:
+                await asyncio.wait([census], timeout=0.1)
+        census.cancel()
+
+    stack.call(count_until(1))
+    stack.call(stack.handle(run.id).terminate())
+    stack.call(count_until(0))
+    stack.cli("resume", run.id)  # so that it can be ended properly
+
+
+def test_a_store_that_fails_after_it_was_opened_gets_one_line(own_stack):
+    with closing(sqlite3.connect(own_stack.home / "store.db")) as db:
+        db.execute("DROP TABLE publications")
+    (line,) = own_stack.cli("list", code=2).stderr.splitlines()
+    assert line.startswith("The store failed: no such table")

@@ -3,16 +3,18 @@ import time
 import pytest
 from fastapi.testclient import TestClient
 
+from console.engine import Engine
 from console.inbox.app import create
 from console.inbox.guard import PASS_SECONDS
 from loopwright.domain.errors import BadInput
-from loopwright.settings import Settings
+from loopwright.settings import Settings, Temporal
 from tests.inbox.conftest import Inbox, press
 from tests.sources.site import Site
 from tests.support.repos import FIXED, job
 from tests.support.scripts import requests, writes
+from tests.support.stack import eventually
 from worker import processes
-from worker.inbox import run_path
+from worker.inbox import listen, run_path
 
 TOKEN = "a long token/with+odd&signs"
 
@@ -89,6 +91,11 @@ def test_behind_a_proxy_only_its_name_and_its_forms_are_taken(tmp_path, monkeypa
         assert client.post("/new", headers=origin).status_code == 403
     assert client.post("/new", headers={"Origin": url}, content=bytes(10_000_001)).status_code == 413
 
+    with monkeypatch.context() as patch:
+        patch.setattr("console.inbox.listing.stacked", None)
+        broken = TestClient(app, url, raise_server_exceptions=False, cookies=client.cookies).get("/spend")
+    assert "Its log says what" in broken.text and "content-security-policy" in broken.headers
+
     later = time.time() + PASS_SECONDS + 1
     name, value = next(iter(client.cookies.items()))
     monkeypatch.setattr("console.inbox.guard.time", type("Clock", (), {"time": lambda: later}))
@@ -116,6 +123,9 @@ def test_up_starts_the_inbox_on_a_free_port_and_keeps_it_there(own_stack):
     with Site({}) as other:
         taken = other.address.rpartition(":")[2]
         stack.env |= {"LOOPWRIGHT_INBOX__ENABLED": "true", "LOOPWRIGHT_INBOX__PORT": taken}
+        for fixed in ({"worker": {"managed": True}}, {"inbox": {"port": taken, "url": "https://a.example"}}):
+            with pytest.raises(BadInput, match=f"cannot listen on 127.0.0.1:{taken}"):
+                listen(Settings(home=stack.home, **{"inbox": {"port": taken}} | fixed))
         said = stack.cli("up").stdout
     inbox = Inbox(stack.settings)
     assert inbox.link in said and inbox.url != other.url
@@ -125,6 +135,12 @@ def test_up_starts_the_inbox_on_a_free_port_and_keeps_it_there(own_stack):
     assert stack.json("up")["inbox"] == inbox.link
     with inbox.client() as client:
         assert "Nothing needs you" in client.get(inbox.link, follow_redirects=True).text
+    outside = Temporal(address=processes.running(stack.home, "server").address)
+    engine = Engine(stack.settings.model_copy(update={"temporal": outside}))
+    eventually(lambda: engine.outage() is None)
     stack.kill("worker")
+    stack.kill("server")
+    eventually(lambda: "Temporal does not answer" in engine.outage())
+    engine.store.close()
     assert "the inbox" in stack.cli("down").stdout and not processes.running(stack.home, "inbox")
     assert inbox.token not in processes.log_file(stack.home, "inbox").read_text()

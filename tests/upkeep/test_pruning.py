@@ -1,5 +1,6 @@
 import json
 import time
+from contextlib import closing
 
 import pytest
 from sqlalchemy import text
@@ -10,6 +11,7 @@ from console.pruning import DAY, prune
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import Job
 from loopwright.domain.state import RunState
+from loopwright.settings import Temporal
 from loopwright.store import fences, journal, memory, pruning, runs, texts
 from loopwright.store.fences import Pen
 from tests.briefs.conftest import feed, item, titles
@@ -18,6 +20,7 @@ from tests.runs.test_mission import FIX, FOUND, mission
 from tests.support.repos import FIXED, job, write
 from tests.support.scripts import plans, requests, steps, writes
 from tests.support.stack import eventually
+from worker import processes
 
 
 def test_after_a_prune_open_runs_finish_and_a_brief_repeats_nothing(stack, cast, repo, weekly, site):
@@ -130,6 +133,18 @@ def test_a_text_goes_only_when_nothing_can_need_it(shelf):
     for days in (-1, float("nan")):
         with pytest.raises(BadInput, match="older-than"):
             prune(shelf.engine, days)
+
+
+def test_a_run_that_this_temporal_does_not_know_may_be_open_elsewhere(shelf, stack):
+    shelf.write(90, file_run, "elsewhere", None, "its work")
+    address = processes.running(stack.home, "server").address
+    for namespace, outcome in (("default", "stopped"), ("mistyped", None)):
+        temporal = Temporal(address=address, namespace=namespace, task_queue="unserved")
+        engine = Engine(shelf.engine.settings.model_copy(update={"temporal": temporal}))
+        with closing(engine.store):
+            assert engine.reconciled([engine.published("elsewhere")])[0].status.outcome == outcome
+            assert ("No worker serves" if outcome else "mistyped") in engine.outage()
+            assert prune(engine, 30, undelivered=True).runs == []
 
 
 def test_what_comes_back_into_use_during_a_prune_stays(shelf, monkeypatch):
