@@ -1,0 +1,213 @@
+"""What ten times the job costs, against its usual size. The models answer at once."""
+
+import json
+import shutil
+import sysconfig
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from threading import Event, Thread
+from uuid import uuid4
+
+import httpx2
+
+from benchmarks.contenders import cpu_seconds, engine, new_folder, process_of, wall_seconds
+from benchmarks.corpus import pieces
+from benchmarks.crowded_inbox import copy
+from benchmarks.results import OURS, Options, Row, Target
+from console.demo.provider import call
+from loopwright.domain.text import digest
+from loopwright.store import memory
+from tests.briefs.conftest import feed, item, sorts
+from tests.missions.test_tasks import by_task, task
+from tests.research.conftest import article
+from tests.sources.site import Site
+from tests.support.repos import BROKEN, FIXED, job, repository
+from tests.support.scripts import Cast, plans, reports, steps, writes
+from tests.support.stack import Run, Stack
+
+FACTOR = 10
+TARGET = Target("≤", FACTOR)
+FINDINGS, POSTS = 5, 20
+
+Figures = dict[str, float]
+
+
+def by_cli(stack: Stack, kind: str, fields: dict) -> Run:
+    file = new_folder(stack) / "job.json"
+    file.write_text(json.dumps(fields | {"kind": kind}))
+    return Run(stack, stack.json("run", file, "--detach")["id"])
+
+
+def by_temporal(stack: Stack, kind: str, fields: dict) -> Run:
+    file, run = new_folder(stack) / "job.json", Run(stack, uuid4().hex)
+    file.write_text(json.dumps(fields))
+    stack.temporal("start", "-t", "loopwright", "--type", kind.title(), "-w", run.id, "--input-file", file)
+    return run
+
+
+@contextmanager
+def costs(stack: Stack) -> Iterator[Figures]:
+    """Filled in when the block ends. The worker's CPU includes its commands and git."""
+    worker, server = process_of(stack, "worker"), process_of(stack, "server")
+    resident, ended = [worker.memory_info().rss], Event()
+
+    def sample() -> None:
+        while not ended.wait(0.05):
+            resident.append(worker.memory_info().rss)
+
+    def clocks() -> Figures:
+        cpu = {"worker's CPU seconds": cpu_seconds(worker), "server's CPU seconds": cpu_seconds(server)}
+        return {"seconds": time.monotonic(), **cpu}
+
+    Thread(target=sample).start()
+    figures, before = {}, clocks()
+    try:
+        yield figures
+    finally:
+        ended.set()
+    figures |= {name: now - before[name] for name, now in clocks().items()}
+    figures["worker's peak MB"] = max(resident) / 10**6
+
+
+def carried_out(stack: Stack, start: Callable[[], Run], finish: Callable[[Run], object]) -> Figures:
+    with costs(stack) as figures:
+        finish(run := start())
+    assert run.status.outcome == "accepted", run.status.headline
+    stack.provider.requests.clear()
+    return figures | {"KB of history": sum(event.ByteSize() for event in run.history().events) / 1000}
+
+
+@contextmanager
+def pages_of(stack: Stack) -> Iterator[Callable[[str], object]]:
+    link = stack.json("up")["inbox"]
+    with httpx2.Client(base_url=link.partition("?")[0], trust_env=False, timeout=60) as browser:
+        browser.get(link)
+        yield lambda path: browser.get(path).raise_for_status()
+
+
+def quickest(actions: dict[str, Callable[[], object]]) -> Figures:
+    return {f"seconds for {name}": min(wall_seconds(action, 2)) for name, action in actions.items()}
+
+
+def real_tree(folder: Path, files: int) -> Path:
+    """Every seventh module of the installed packages, again and again, each copy unlike the others."""
+    packages = Path(sysconfig.get_path("purelib"))
+    modules = sorted(packages.rglob("*.py"))[::7]
+    for number, module in islice(((n, each) for n in count() for each in modules), files):
+        copied = folder / f"copy{number}" / module.relative_to(packages)
+        copied.parent.mkdir(parents=True, exist_ok=True)
+        copied.write_bytes(module.read_bytes() + f"# Copy {number}\n".encode())
+    return repository(folder, {"calc.py": BROKEN})
+
+
+def loop(stack: Stack, files: int) -> Figures:
+    """Two runs on one repository: the first is delivered as a branch, the second applied."""
+    stack.provider.script = Cast(maker=writes({"calc.py": FIXED}))
+    repo, figures = real_tree(new_folder(stack), files), {}
+
+    def look_and_accept(run: Run) -> None:
+        gate = f"/runs/{run.id}/gates/{run.gate('deliver').id}"
+        figures.update(quickest({"`diff`": lambda: stack.cli("diff", run.id), "the gate": lambda: get(gate)}))
+        run.accepted(choice="branch")
+
+    with pages_of(stack) as get:
+        branch = carried_out(stack, lambda: by_cli(stack, "loop", job(repo)), look_and_accept)
+    applied = carried_out(
+        stack, lambda: by_temporal(stack, "loop", job(repo)), lambda run: run.accepted(choice="apply")
+    )
+    shutil.rmtree(repo)
+    return branch | figures | {f"{name}, applied": figure for name, figure in applied.items()}
+
+
+def mission(stack: Stack, tasks: int, *, is_chain: bool = False) -> Figures:
+    def part(number: int, background: str) -> dict:
+        criterion = {"id": f"c{number}", "text": "The check passes", "check": "cat README.md"}
+        after = [f"part{number - 1}"] if is_chain and number else []
+        return task(f"part{number}", background=background, criteria=[criterion], depends_on=after)
+
+    text = pieces(1000)
+    stack.provider.script = Cast(commander=plans(list(map(part, range(tasks), text))), maker=by_task())
+    repo = repository(new_folder(stack), {"README.md": next(text)})
+    fields = {"goal": "Write every part", "unattended": True, "repo": str(repo), "limits": {"usd": 1000}}
+    start = by_temporal if is_chain else by_cli
+    return carried_out(stack, lambda: start(stack, "mission", fields), Run.accepted)
+
+
+def research(stack: Stack, questions: int) -> Figures:
+    def facts(product: object) -> list[str]:
+        return [f"Plan {plan} of product {product} costs ${plan + 12} a month." for plan in range(FINDINGS)]
+
+    def researcher(seen):
+        product = seen.messages[0].split()[-1].rstrip("?")
+        url = f"{site.url}/{product}"
+        return steps(call("fetch", url=url), reports(*((fact, url, fact) for fact in facts(product))))(seen)
+
+    filler = ["It has every feature that a growing team could want."] * 100
+    with Site({f"/{n}": article("</p><p>".join(facts(n) + filler)) for n in range(questions)}) as site:
+        stack.provider.script = Cast(researcher=researcher)
+        asked = [f"The prices of product {n}?" for n in range(questions)]
+        fields = {"goal": "Choose one", "questions": asked, "sources": [site.url], "limits": {"usd": 1000}}
+        return carried_out(stack, lambda: by_cli(stack, "research", fields), Run.ended)
+
+
+def brief(stack: Stack, sources: int, remembered: int = 0) -> Figures:
+    name = uuid4().hex
+    stack.provider.script = Cast(sorter=sorts, highlighter=call("submit", highlights=[]))
+    stack.call(stack.store.write(memory.see, name, "earlier", (digest(n)[:24] for n in range(remembered))))
+    feeds = {
+        f"/{source}": feed(*(item(f"Post {n} of source {source}", age=1 + 3 * n) for n in range(POSTS)))
+        for source in range(sources)
+    }
+    with Site(feeds) as site:
+        fields = {"name": name, "focus": "Inference", "sources": [site.url + path for path in feeds]}
+        start = by_cli if remembered else by_temporal
+        return carried_out(stack, lambda: start(stack, "brief", fields), Run.ended)
+
+
+def past_runs(stack: Stack, runs: int) -> Figures:
+    """Copies of one real run, each with a job of its own."""
+    stack.provider.script = Cast(maker=writes({"calc.py": FIXED}))
+    fields = job(repository(new_folder(stack), {"calc.py": BROKEN}))
+    (past := stack.begin("Loop", fields)).accepted()
+    ((present,),) = stack.sql("SELECT count(*) FROM runs")
+    stack.call(stack.store.write(copy, past.published.key, f"past{runs}", max(runs - present, 0)))
+    commands = {
+        f"`{words[0]}`": partial(stack.cli, *words) for words in (["list"], ["show", past.id], ["costs"])
+    }
+    with pages_of(stack) as get:
+        pages = {f"the inbox's {path}": partial(get, path) for path in ("/", "/runs", "/spend")}
+        figures = quickest(commands | pages | {"a run's page": partial(get, f"/runs/{past.id}")})
+    return carried_out(stack, lambda: by_cli(stack, "loop", fields), Run.accepted) | figures
+
+
+FEATURES: dict[str, tuple[int, Callable[[Stack, int], Figures]]] = {
+    "files, delivered as a branch": (2_000, loop),
+    "independent tasks": (5, mission),
+    "tasks in a chain": (5, partial(mission, is_chain=True)),
+    "questions": (5, research),
+    "sources": (30, brief),
+    "remembered items": (10_000, lambda stack, items: brief(stack, 30, items)),
+    "past runs, and a new one": (1_000, past_runs),
+}
+
+
+def compared(feature: str, stack: Stack) -> Iterator[Row]:
+    size, work = FEATURES[feature]
+    work(stack, 2)  # so that the usual size does not pay for the worker's first imports
+    usual, large = work(stack, size), work(stack, size * FACTOR)
+    yield Row(f"{size * FACTOR:,} against {size:,} {feature}", {})
+    for name, figure in usual.items():
+        note = f"({figure:,.2f} to {large[name]:,.2f})"
+        yield Row(f"  Times the {name}", {OURS: [large[name] / figure]}, [TARGET], {OURS: note})
+
+
+def measure(_: Options) -> list[Row]:
+    rows: list[Row] = []
+    for feature in FEATURES:
+        with engine() as stack:  # of its own, since a worker keeps the memory that it once needed
+            rows += compared(feature, stack)
+    return rows
