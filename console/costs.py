@@ -9,6 +9,8 @@ from loopwright.domain.text import counted
 from loopwright.store import accounts, ledger, runs
 from loopwright.store.accounts import JobCosts
 
+MOST_SHOWN = 500  # rows of the table, which takes a millisecond to lay out each
+
 
 def costs(engine: Engine, run_id: str | None, as_json: bool, as_csv: bool) -> None:
     jobs = [] if run_id else _jobs(engine)
@@ -23,8 +25,10 @@ def costs(engine: Engine, run_id: str | None, as_json: bool, as_csv: bool) -> No
         say("Nothing spent yet.")
     else:
         shown = [name for name in columns if name != "advice"]
-        cells = ([_cell(row[name]) for name in shown] for row in rows)
+        cells = ([_cell(row[name]) for name in shown] for row in rows[:MOST_SHOWN])
         out.print(table([name.replace("_", " ") for name in shown], cells))
+        if len(rows) > MOST_SHOWN:
+            say(f"{len(rows) - MOST_SHOWN:,} more rows are in `--csv` and `--json`.", "dim")
         _sum_up(jobs)
 
 

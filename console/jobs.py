@@ -91,7 +91,7 @@ def _kind(name: object) -> Kind:
 def _load(file: Path) -> Fields:
     if file.is_file() and file.stat().st_size > 4 * MAX_JOB_BYTES:
         raise BadInput(f"{file} is too large for a job, which may be up to 1 MB.")
-    return parse(read_text(file), str(file), is_json=file.suffix.lower() == ".json")
+    return parse(read_text(file, 4 * MAX_JOB_BYTES), str(file), is_json=file.suffix.lower() == ".json")
 
 
 def parse(text: str, name: str, *, is_json: bool) -> Fields:

@@ -12,18 +12,24 @@ from dotenv import dotenv_values
 
 from loopwright.domain.errors import BadInput
 
+MAX_VARIABLES = 100_000  # characters; Linux starts no command with a variable that is much longer
 
-def read_text(path: Path) -> str:
+
+def read_text(path: Path, most: int = 1_000_000) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(most + 1)
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.") from None
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    if len(text) > most:
+        raise BadInput(f"{path} is too large: it may hold up to {most:,} characters. Check the path.")
+    return text
 
 
 def read_variables(path: Path) -> dict[str, str]:
-    written = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    written = dotenv_values(stream=io.StringIO(read_text(path, MAX_VARIABLES)), interpolate=False)
     return {name: value for name, value in written.items() if value is not None}
 
 

@@ -12,6 +12,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.domain.findings import is_url
 from loopwright.domain.job import Job
 from loopwright.domain.rounds import EMPTY, Snapshot
+from loopwright.files import read_variables
 
 MAX_FILES = 200_000
 MAX_BYTES = 4 * 2**30
@@ -28,6 +29,8 @@ def require_inputs(job: Job) -> None:
         raise BadInput(f"The output {job.output} is not a folder. Correct `output`.")
     if job.env_file and not Path(job.env_file).is_file():
         raise BadInput(f"The file {job.env_file} does not exist. Correct `env_file`.")
+    if job.env_file:
+        read_variables(Path(job.env_file))
     if lost := [each for each in job.sources if not is_url(each) and not Path(each).is_file()]:
         raise BadInput(
             f"The source {lost[0]} is not a file. An address needs https://, and a folder is a `repo`."
@@ -65,14 +68,8 @@ class Origin:
 
     def snapshot(self) -> Snapshot:
         paths = self._shown(self._files(self.folder, managed=self.head() is not None))
-        if (
-            len(paths) > MAX_FILES
-            or sum(os.lstat(f"{self.folder}/{path}").st_size for path in paths) > MAX_BYTES
-        ):
-            raise BadInput(
-                f"{self.folder} holds more than {MAX_FILES:,} files or {MAX_BYTES // 2**30} GiB. "
-                "List what the job does not need in .gitignore, or name a subfolder as `repo`."
-            )
+        advice = "List what the job does not need in .gitignore, or name a subfolder as `repo`."
+        _require_modest(self.folder, [f"{self.folder}/{path}" for path in paths], advice)
         try:
             return self.snapshots.take(self.folder, paths)
         except GitError as error:
@@ -138,10 +135,16 @@ def snapshot_hidden(snapshots: Snapshots, repo: Path | None, paths: Sequence[str
         files = [
             each for each in (path, *path.rglob("*")) if each.is_file() and "__pycache__" not in each.parts
         ]
+        _require_modest(path, files, "Name less in `hidden`.")
         hidden = snapshots.overlay(
             hidden, snapshots.take(root, (str(each.relative_to(root)) for each in files))
         )
     return hidden
+
+
+def _require_modest(place: Path, files: Sequence[str | Path], advice: str) -> None:
+    if len(files) > MAX_FILES or sum(os.lstat(file).st_size for file in files) > MAX_BYTES:
+        raise BadInput(f"{place} holds more than {MAX_FILES:,} files or {MAX_BYTES // 2**30} GiB. {advice}")
 
 
 def _looks_secret(path: str) -> bool:

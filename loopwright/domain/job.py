@@ -64,6 +64,9 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=60), AfterValid
 Line = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=8_000), AfterValidator(_no_nul)
 ]
+Goal = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200_000), AfterValidator(_no_nul)
+]
 AbsolutePath = Annotated[Line, AfterValidator(_absolute)]
 InnerPath = Annotated[Line, AfterValidator(_inside)]
 Location = Annotated[Line, AfterValidator(_location)]
@@ -138,7 +141,7 @@ class MissionLimits(Limits):
 
 
 class Job(Strict):
-    goal: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200_000)]
+    goal: Goal
     repo: AbsolutePath | None = Field(None, description="A git repository or a plain folder.")
     output: AbsolutePath | None = Field(
         None, description="Where a report goes, or `apply` writes without a repo."

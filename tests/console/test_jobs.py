@@ -57,6 +57,7 @@ def test_a_bom_crlf_and_chinese_make_no_difference(tmp_path, name, content):
         (JOB + '[models]\nmaker = "opus"', "write provider:model[@effort]"),
         (JOB + '[models]\nmaker = "a:b@hgih"', "did you mean `high`?"),
         (JOB + 'report = "../junit.xml"', "must be a path inside the repository"),
+        ('goal = "a\\u0000"', "`goal`: must not hold a NUL"),
         ('services = ["postgres"]\n' + JOB, "must be host:port"),
     ],
 )
@@ -69,6 +70,11 @@ def test_a_broken_job_gets_a_message_that_names_the_cause(tmp_path, content, mes
 def test_a_json_field_given_twice_is_ambiguous(tmp_path):
     with pytest.raises(BadInput, match="`goal` is given twice"):
         read(tmp_path, '{"goal": "a", "goal": "b"}', "job.json")
+
+
+def test_a_file_without_end_is_refused():
+    with pytest.raises(BadInput, match="/dev/zero is too large"):
+        jobs.read("/dev/zero", NOTHING)
 
 
 def test_options_override_the_file(tmp_path):
@@ -94,6 +100,7 @@ def test_a_bare_goal_is_a_mission_on_the_current_repository(repo, monkeypatch):
         ('[temporal]\nadress = "x"', "did you mean `address`?"),
         ('[providers.local]\napi = "grpc"', "`providers.local.api`"),
         ("[models", "cannot be read"),
+        pytest.param("#" * 1_000_001, "may hold up to 1,000,000 characters", id="huge"),
     ],
 )
 def test_broken_settings_get_a_message_that_names_the_cause(tmp_path, content, message):
