@@ -17,11 +17,13 @@ from loopwright.domain.checks import CheckRun
 from loopwright.domain.contracts import MEASURE, Measure, Measured
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import JobCriterion
+from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import Result, Snapshot
 from loopwright.domain.text import abridge, digest, fingerprint, listing, shorten
 from loopwright.store import fences, texts
 
 EXCERPT = 1_000
+MOST_NAMED, MOST_NAMED_IN_ALL = 100, 2_000  # tests that fail at the baseline, by one check and by all
 
 
 @implements(MEASURE)
@@ -70,7 +72,8 @@ class Examiner:
                 f"The check `{criterion.check}` cannot run: {obstacle}.\n{abridge(run.output, 600)}"
             )
         result = await self._result(criterion, run, run, checks.faults(run, criterion, run))
-        return result.model_copy(update={"failing": [shorten(test, 200) for test in run.failures[:100]]})
+        named = run.failures[: min(MOST_NAMED, MOST_NAMED_IN_ALL // len(self.order.criteria))]
+        return result.model_copy(update={"failing": [shorten(test, 200) for test in named]})
 
     async def round(self, criterion: JobCriterion, versions: Versions) -> Result:
         criterion = self._tolerant(criterion)
@@ -118,6 +121,11 @@ class Examiner:
         if checks.faults(run, criterion, expected):
             return "\nThe maker's tests fail on the baseline's code, so they do exercise the change."
         return "\nThe maker's tests also pass on the baseline's code, so they do not exercise the change."
+
+    def _is_guard(self, criterion: JobCriterion) -> bool:
+        """Another task's check. Each later task runs it too, so its output is shown only if it fails."""
+        task = self.order.task
+        return task.id != WHOLE and all(each.id != criterion.id for each in task.criteria)
 
     def _tolerant(self, criterion: JobCriterion) -> JobCriterion:
         granted = criterion.id in self.order.grants.tolerated
@@ -184,7 +192,7 @@ class Examiner:
             passed=not faults,
             judge="check",
             summary=summary,
-            excerpt=abridge(run.output.strip(), EXCERPT),
+            excerpt="" if self._is_guard(criterion) and not faults else abridge(run.output.strip(), EXCERPT),
             evidence=await self.site.keep(evidence.rstrip()),
             remark=remark.strip(),
             tally=checks.tally(run, criterion, expected),

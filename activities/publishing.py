@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 
 from sqlalchemy import Connection
-from temporalio import activity
 
 from activities.documents.filing import file_away, plan_and_report
 from activities.documents.rendering import render_log
@@ -16,17 +15,14 @@ from loopwright.domain.contracts import (
     CHECKPOINT,
     HAND_IN,
     KEEP,
-    RECALL,
     Checkpoint,
     ForRun,
     Keep,
     Kept,
-    Named,
     Receipt,
 )
-from loopwright.domain.errors import BadInput
 from loopwright.domain.rounds import Snapshot
-from loopwright.domain.state import PRUNED, Delivery, RunState
+from loopwright.domain.state import Delivery, RunState
 from loopwright.domain.text import Ref
 from loopwright.files import write_beside
 from loopwright.store import fences, ledger, runs, texts
@@ -119,23 +115,3 @@ async def hand_in(resources: Resources, message: ForRun) -> Delivery:
         report = await site.load((await site.store.read(runs.documents, site.key))["research"])
         file = await asyncio.to_thread(write_beside, Path(site.job.output, file.name), report)
     return Delivery(route="report", place=str(file))
-
-
-@implements(RECALL)
-async def recall(resources: Resources, wanted: Named) -> RunState:
-    return await resources.store.write(_reopen, wanted.id, activity.info().workflow_type)
-
-
-def _reopen(db: Connection, run_id: str, workflow_type: str | None) -> RunState:
-    """In one write, so that `prune` comes either before it or not at all."""
-    state = runs.state(db, runs.require(db, run_id).key)
-    if state.outcome not in (None, "stopped", "failed"):
-        raise BadInput(
-            f"Run `{state.id}` ended as {state.outcome}. Only a failed or stopped run can be resumed."
-        )
-    if state.pruned:
-        raise BadInput(f"Run `{state.id}` {PRUNED}. Start the job anew.")
-    if state.kind.title() != workflow_type:
-        raise BadInput(f"Run `{state.id}` is a {state.kind}. Resume it with that workflow type.")
-    runs.reopen(db, state.key)
-    return state

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Generic
 
+from pydantic_core import to_json
 from sqlalchemy.exc import OperationalError
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -12,7 +13,7 @@ from activities.attempts import alive, count_surprise
 from activities.failures import Blocked, Expected
 from activities.site import Resources
 from activities.workspace.sandbox import NoSandbox
-from loopwright.domain.contracts import BAD_INPUT, Contract, ForRun, In, Out
+from loopwright.domain.contracts import BAD_INPUT, MAX_PAYLOAD, Contract, ForRun, In, Out
 from loopwright.domain.errors import BadInput
 from loopwright.store.fences import Superseded
 
@@ -30,7 +31,7 @@ class Implementation(Generic[In, Out]):
         async def run(message: In) -> Out:
             try:
                 async with alive(resources.store, message.run if isinstance(message, ForRun) else None):
-                    return await self.body(resources, message)
+                    return self._deliverable(await self.body(resources, message))
             except BadInput as error:
                 raise Expected(str(error), type=BAD_INPUT, non_retryable=True) from None
             except Superseded as error:
@@ -47,6 +48,15 @@ class Implementation(Generic[In, Out]):
 
         run.__annotations__ = {"message": self.contract.takes, "return": self.contract.returns}
         return activity.defn(name=self.contract.name)(run)
+
+    def _deliverable(self, result: Out) -> Out:
+        """Temporal would answer a larger one by running the activity again and again."""
+        if len(to_json(result)) > MAX_PAYLOAD:
+            raise BadInput(
+                f"The step `{self.contract.name}` has a result of over {MAX_PAYLOAD // 10**6} MB, more than "
+                "Temporal can carry. Split the job into smaller ones."
+            )
+        return result
 
 
 def implements(contract: Contract[In, Out]) -> Callable[[Body[In, Out]], Implementation[In, Out]]:

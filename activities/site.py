@@ -19,7 +19,7 @@ from activities.workspace.workspaces import Workspaces
 from loopwright.domain.contracts import Event, EventKind
 from loopwright.domain.errors import BadInput
 from loopwright.domain.masking import Masker, named_as_secrets, worth_masking
-from loopwright.domain.state import RunState
+from loopwright.domain.state import Charter
 from loopwright.domain.text import Ref, digest
 from loopwright.files import read_variables
 from loopwright.settings import Settings
@@ -37,8 +37,7 @@ class Resources:
     searchable: bool  # whether Temporal knows our search attributes
 
     async def site(self, key: str) -> "Site":
-        state = await self.store.read(runs.state, key)
-        return Site(self, state)
+        return Site(self, await self.store.read(runs.charter, key))
 
 
 def snapshots_of(settings: Settings, key: str) -> Snapshots:
@@ -46,11 +45,11 @@ def snapshots_of(settings: Settings, key: str) -> Snapshots:
 
 
 class Site:
-    def __init__(self, resources: Resources, state: RunState) -> None:
+    def __init__(self, resources: Resources, charter: Charter) -> None:
         self.settings, self.store = resources.settings, resources.store
         self.catalog, self.sandbox, self.fetcher = resources.catalog, resources.sandbox, resources.fetcher
-        self.key, self.id, self.job = state.key, state.id, state.job
-        self._granted_secrets = state.grants.secrets
+        self.key, self.id, self.job = charter.key, charter.id, charter.job
+        self._granted_secrets = charter.grants.secrets
         self.snapshots = snapshots_of(self.settings, self.key)
         self.workspaces = Workspaces(self.snapshots.folder.parent, self.snapshots)
 

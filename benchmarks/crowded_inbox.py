@@ -34,7 +34,8 @@ def copy(db: Connection, key: str, name: str, count: int) -> None:
     for number in range(count):
         new, started_at = f"{name}-{number}", run["started_at"] - number * 86_400 * 80 / count
         renamed = {
-            part: shown[part].replace(run["id"], new).replace(key, new) for part in ("status", "state")
+            part: shown[part].replace(run["id"], new).replace(key, new)
+            for part in ("status", "charter", "state")
         }
         db.execute(insert(tables.runs), run | {"key": new, "id": new, "started_at": started_at})
         db.execute(insert(tables.publications), shown | renamed | {"run": new})

@@ -17,7 +17,16 @@ from temporalio.common import MetricMeter
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities import baseline, delivering, measuring, notifying, preflight, publishing, scheduling
+from activities import (
+    baseline,
+    delivering,
+    measuring,
+    notifying,
+    preflight,
+    publishing,
+    recalling,
+    scheduling,
+)
 from activities.agent import stints
 from activities.briefs import collecting, writing
 from activities.site import Resources
@@ -44,7 +53,14 @@ ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
     *(stints.stint, measuring.measure),
     *(delivering.merge_work, delivering.export, delivering.inspect, delivering.deliver),
-    *(publishing.keep, publishing.checkpoint, publishing.hand_in, publishing.recall, scheduling.next_run),
+    *(
+        publishing.keep,
+        publishing.checkpoint,
+        publishing.hand_in,
+        recalling.recall,
+        recalling.recall_more,
+        scheduling.next_run,
+    ),
     *(collecting.open_edition, collecting.collect, collecting.pile_up, writing.write_brief),
     notifying.notifier(inbox_url, run_path),
 )

@@ -9,7 +9,7 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError, FailureError, is_cancelled_exception
 
-from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RESUME, Named
+from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RECALL_MORE, RESUME, Named
 from loopwright.domain.errors import BadInput, suggest
 from loopwright.domain.gates import MAX_NOTE, read_answer
 from loopwright.domain.job import Job, Kind, parse_job
@@ -83,7 +83,10 @@ class RunWorkflow:
 
     async def _load(self) -> None:
         run = self._run
-        saved = await run.act(RECALL, Named(id=run.state.id), "Load the saved state")
+        parcels = [await run.act(RECALL, Named(id=run.state.id), "Load the saved state")]
+        while ref := parcels[-1].following:
+            parcels.append(await run.act(RECALL_MORE, Named(id=ref), "Load more of the saved state"))
+        saved = RunState.model_validate_json("".join(parcel.piece for parcel in parcels))
         run.state, self._started = saved, True
         if not workflow.info().continued_run_id:
             saved.outcome, saved.summary, saved.paused = None, "", False

@@ -63,10 +63,10 @@ class Record:
         name = f"{workflow.info().run_id}/{next(self._logged)}/{digest(text)[:8]}"
         self._news.append(Event(id=name, at=workflow.now(), kind=kind, text=text))
 
-    async def enter(self, phase: str, news: str) -> None:
+    async def enter(self, phase: str, news: str, *, documents: bool = True) -> None:
         self.state.phase = phase
         self.log(news)
-        await self.save()
+        await self.save(documents=documents)
 
     async def save(self, *, documents: bool = True) -> None:
         """Branches that ask while a save is under way share the next one."""

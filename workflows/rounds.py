@@ -19,8 +19,10 @@ async def loop(run: Run, progress: Progress) -> None:
     name = progress.task.id
 
     async def enter(phase: str, news: str) -> None:
-        run.state.active = name
-        await run.enter(phase, f"Task {name}, round {progress.latest.number}: {news}")
+        run.state.active, number = name, progress.latest.number
+        # The documents cover every task, so a part has them rewritten only once a round has ended.
+        documents = name == WHOLE or (phase == "make" and number > 1)
+        await run.enter(phase, f"Task {name}, round {number}: {news}", documents=documents)
 
     if progress.baseline is None:
         await enter("baseline", "measuring the baseline.")

@@ -20,10 +20,13 @@ async def carry_out(run: Run, plan: Plan) -> None:
     at_work: dict[object, Task] = {}  # by the coroutine that runs it
 
     def may_start(task: Task) -> bool:
+        if task.id in state.tasks:
+            return True
+        if not all(name in state.merged for name in task.depends_on):
+            return False
         # One that waits for a person holds up only its dependants.
         busy = [other for lane, other in at_work.items() if lane not in run.asking]
-        is_free = len(busy) < state.job.limits.makers and not any(overlap(task, other) for other in busy)
-        return task.id in state.tasks or (is_free and set(task.depends_on) <= set(state.merged))
+        return len(busy) < state.job.limits.makers and not any(overlap(task, other) for other in busy)
 
     async def pursue(task: Task) -> None:
         while not may_start(task):
@@ -37,6 +40,7 @@ async def carry_out(run: Run, plan: Plan) -> None:
         del at_work[asyncio.current_task()]
         await run.save()
 
+    await run.save()  # the plan as agreed, since no task rewrites the documents before a round has ended
     # In a resumed run, the tasks that had begun take their places before any other may.
     begun_first = sorted(in_order(plan.tasks), key=lambda task: task.id not in state.tasks)
     await together(pursue(task) for task in begun_first if task.id not in state.merged)

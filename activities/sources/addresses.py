@@ -6,6 +6,7 @@ import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.request import getproxies, proxy_bypass
 
 from httpx2 import URL, InvalidURL
@@ -80,6 +81,11 @@ def address_of(url: URL) -> Address:
 
 def addresses_of(sources: Sequence[str]) -> list[Address]:
     """A job's sources may also be files, which have none."""
+    return list(_addresses_of(tuple(sources)))
+
+
+@lru_cache(maxsize=64)  # every fetch of a job asks for those of all its sources
+def _addresses_of(sources: tuple[str, ...]) -> list[Address]:
     found = []
     for source in sources:
         with suppress(FetchError):

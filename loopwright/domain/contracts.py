@@ -35,6 +35,8 @@ OUT_OF_BUDGET = "OutOfBudget"  # details: a `Resource`
 
 Resource = Literal["usd", "minutes"]
 
+MAX_PAYLOAD = 2_000_000  # bytes; Temporal allows 2 MiB
+
 # In place of a job: go on with the stopped or failed run of this workflow id.
 RESUME = {"resume": True}
 
@@ -89,6 +91,13 @@ class Receipt(Message, frozen=True):
 
 class Named(Message, frozen=True):
     id: str
+
+
+class Parcel(Message, frozen=True):
+    """A saved state may be larger than a Temporal payload, so its JSON travels in pieces."""
+
+    piece: str
+    following: Ref | None
 
 
 class Confirm(ForRun, frozen=True):
@@ -217,7 +226,8 @@ CAST = Contract("cast", RunState, Cast)
 KEEP = Contract("keep", Keep, Kept)
 CHECKPOINT = Contract("checkpoint", Checkpoint, Receipt)
 
-RECALL = Contract("recall", Named, RunState)
+RECALL = Contract("recall", Named, Parcel)
+RECALL_MORE = Contract("recall_more", Named, Parcel)
 CONFIRM = Contract("confirm_model", Confirm, Confirmed)
 CAPTURE = Contract("read_folder", ForRun, Baseline)
 PREPARE = Contract("set_up", Prepare, Prepared)

@@ -61,11 +61,22 @@ class Delivery(BaseModel, frozen=True):
     place: str  # the branch, folder or file
 
 
-class RunState(BaseModel):
+class Charter(BaseModel):
+    """The part of a run's state that every activity needs. It does not grow with the work."""
+
     key: str  # the store's name for the run; workflow ids get reused
     id: str
     kind: Kind
     job: SerializeAsAny[Job]
+    grants: Grants = Field(default_factory=Grants)
+
+    @field_validator("job", mode="before")
+    @classmethod
+    def _as_its_kind(cls, job: object, info: ValidationInfo) -> object:
+        return JOB_TYPES[info.data["kind"]].model_validate(job) if isinstance(job, dict) else job
+
+
+class RunState(Charter):
     folder: str = ""
     about: str | None = None  # in a reflection, the key of the run that it looks back on
 
@@ -102,15 +113,9 @@ class RunState(BaseModel):
     asked: dict[str, str] = Field(default_factory=dict)  # the gates whose answers are unread, by their gist
     answers: dict[str, Answer] = Field(default_factory=dict)
     notices_due: dict[str, dict[Occasion, datetime]] = Field(default_factory=dict)  # by gate
-    grants: Grants = Field(default_factory=Grants)
     steering: list[str] = Field(default_factory=list)
     clarifications: list[str] = Field(default_factory=list)  # answers to agents' questions
     ignored: list[str] = Field(default_factory=list)
-
-    @field_validator("job", mode="before")
-    @classmethod
-    def _as_its_kind(cls, job: object, info: ValidationInfo) -> object:
-        return JOB_TYPES[info.data["kind"]].model_validate(job) if isinstance(job, dict) else job
 
     @property
     def runs_commands(self) -> bool:

@@ -4,13 +4,14 @@ import json
 import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select, update
 
 from loopwright.domain.contracts import Event
 from loopwright.domain.errors import BadInput
-from loopwright.domain.state import RunState
+from loopwright.domain.state import Charter, RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import Ref
 from loopwright.store import accounts
@@ -30,6 +31,8 @@ _PUBLISHED = (
     .where(runs.c.about.is_(None))
     .order_by(runs.c.started_at.desc())
 )
+_CHARTER = select(publications.c.charter).where(publications.c.run == bindparam("key"))
+_read_charter = lru_cache(maxsize=32)(Charter.model_validate_json)  # 500 sources make 500 activities
 
 
 def control(db: Connection, state: RunState) -> None:
@@ -53,9 +56,13 @@ def reopen(db: Connection, key: str) -> None:
 
 
 def publish(db: Connection, state: RunState) -> None:
-    values = {"status": Status.of(state).model_dump_json(), "state": state.model_dump_json()}
-    db.execute(insert_new(db, publications), {"run": state.key, "status": "", "state": "", "documents": "{}"})
-    db.execute(update(publications).where(publications.c.run == state.key).values(values))
+    values = {
+        "status": Status.of(state).model_dump_json(),
+        "charter": state.model_dump_json(include=set(Charter.model_fields)),
+        "state": state.model_dump_json(),
+    }
+    if not db.execute(update(publications).where(publications.c.run == state.key), values).rowcount:
+        db.execute(insert(publications), values | {"run": state.key, "documents": "{}"})
     if not state.about:
         accounts.record(db, state)
 
@@ -68,6 +75,10 @@ def attach(db: Connection, key: str, more: dict[str, Ref]) -> None:
 def state(db: Connection, key: str) -> RunState:
     saved = db.execute(select(publications.c.state).where(publications.c.run == key)).scalar_one()
     return RunState.model_validate_json(saved)
+
+
+def charter(db: Connection, key: str) -> Charter:
+    return _read_charter(db.execute(_CHARTER, {"key": key}).scalar_one())
 
 
 def documents(db: Connection, key: str) -> dict[str, Ref]:

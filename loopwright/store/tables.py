@@ -61,6 +61,7 @@ publications = Table(
     Column("run", String, primary_key=True),
     Column("status", Text, nullable=False),
     Column("documents", Text, nullable=False),
+    Column("charter", Text, nullable=False),
     Column("state", Text, nullable=False),
 )
 

@@ -101,6 +101,7 @@ def upgrade() -> None:
         sa.Column("run", sa.String(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("documents", sa.Text(), nullable=False),
+        sa.Column("charter", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("run"),
     )
