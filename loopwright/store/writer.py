@@ -72,16 +72,20 @@ class Writer:
 
     def _commit_patiently(self, batch: list[Write]) -> list[Any]:
         """A commit whose answer was lost is done again. It then changes nothing, or fails on a unique key."""
-        deadline = time.monotonic() + OUTAGE_SECONDS
+        deadline = None
         while True:
             try:
                 self._db = self._db or self._engine.connect()
                 return _commit(self._db, batch)
             except DBAPIError as error:
                 if error.connection_invalidated:
-                    log.warning("The store's connection was lost, so writes wait for it: %s", error.orig)
                     self._db = None
-                if self._db or time.monotonic() > deadline or self._closing.wait(RECONNECT_SECONDS):
+                if self._db:
+                    raise
+                if not deadline:
+                    log.warning("The store does not answer, so writes wait for it: %s", error.orig)
+                    deadline = time.monotonic() + OUTAGE_SECONDS
+                if time.monotonic() > deadline or self._closing.wait(RECONNECT_SECONDS):
                     raise
 
 

@@ -154,7 +154,12 @@ async def test_ambient_credentials_stay_away_from_other_providers(talk, api, amb
     monkeypatch.setenv("OTHER_KEY", served[f"{vendor}_API_KEY"])
     monkeypatch.setenv(f"{vendor}_API_KEY", "ambient")
     address = f'api = "{api}"\nbase_url = "{served[f"{vendor}_BASE_URL"]}"'
-    configure(f'[providers.other]\n{address}\napi_key_env = "OTHER_KEY"\n[providers.keyless]\n{address}')
+    free = "".join(
+        f'[prices."{name}:{talk.model.name}"]\ninput = 0\noutput = 0\n' for name in ("other", "keyless")
+    )
+    configure(
+        f'{free}[providers.other]\n{address}\napi_key_env = "OTHER_KEY"\n[providers.keyless]\n{address}'
+    )
 
     talk.model = talk.model._replace(provider="other")
     await talk.send()
