@@ -4,7 +4,7 @@ from loopwright.domain import questions
 from loopwright.domain.agents import Reassignment, Submitted
 from loopwright.domain.briefings import Making, Reassigning, Verifying
 from loopwright.domain.contracts import EXPORT, Export
-from loopwright.domain.plan import WHOLE
+from loopwright.domain.plan import WHOLE, title
 from loopwright.domain.rounds import Progress, Result, Review, Work, failed
 from loopwright.domain.routing import promotions
 from loopwright.domain.stop_rules import Escalation, decide
@@ -22,7 +22,7 @@ async def loop(run: Run, progress: Progress) -> None:
         run.state.active, number = name, progress.latest.number
         # The documents cover every task, so a part has them rewritten only once a round has ended.
         documents = name == WHOLE or (phase == "make" and number > 1)
-        await run.enter(phase, f"Task {name}, round {number}: {news}", documents=documents)
+        await run.enter(phase, f"{title(name)}, round {number}: {news}", documents=documents)
 
     if progress.baseline is None:
         await enter("baseline", "measuring the baseline.")
@@ -51,7 +51,7 @@ async def loop(run: Run, progress: Progress) -> None:
         match decide(progress, run.state.job.limits):
             case "pass":
                 progress.outcome = "passed"
-                run.log(f"Task {name} passed in round {this.number}.")
+                run.log(f"{title(name)} passed in round {this.number}.")
             case "again":
                 await _reassign(run, progress)
                 progress.go_again()
@@ -136,7 +136,7 @@ async def _reassign(run: Run, progress: Progress) -> None:
     if isinstance(end, Submitted) and (move := Reassignment(**end.result)).maker != progress.role:
         progress.reassignments.append(f"from {progress.role} to {move.maker}: {shorten(move.reason, 500)}")
         progress.role = move.maker
-        run.log(f"Task {progress.task.id} moves {progress.reassignments[-1]}")
+        run.log(f"{title(progress.task.id)} moves {progress.reassignments[-1]}")
 
 
 async def _taste(run: Run, progress: Progress, work: Work, review: Review) -> None:

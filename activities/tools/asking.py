@@ -11,7 +11,7 @@ from loopwright.domain.briefings import Making
 from loopwright.domain.permissions import Permission, Petition, Question
 from loopwright.domain.questions import words
 from loopwright.domain.text import abridge, listing, shorten
-from loopwright.store import claims
+from loopwright.store import claims, runs
 
 
 class AskHuman(Tool, Question, frozen=True):
@@ -56,10 +56,19 @@ class AskPermission(Tool, Permission, frozen=True):
         site, asked = bench.site, Permission(**self.model_dump())
         if unset := [name for name in self.secrets if name not in site.settings.variables()]:
             raise ToolError(f"The operator has set no secret named {listing(unset)}.")
-        if self.action != "tests":
+        if self.action not in ("command", "tests"):
             return Petition(permission=asked)
         making = bench.briefed(Making)
         snapshot = await asyncio.to_thread(bench.workspace.snapshot)
+        if self.action == "command":  # `./publish.sh` says nothing of what the maker has written into it
+            start = (await site.store.read(runs.state, site.key)).origin.snapshot
+            if snapshot == start:
+                return Petition(permission=asked)
+            diff = await asyncio.to_thread(site.snapshots.diff, start, snapshot)
+            diffstat = await asyncio.to_thread(site.snapshots.diffstat, start, snapshot)
+            return Petition(
+                permission=asked, diff=await site.keep(site.mask(diff)), diffstat=site.mask(diffstat)
+            )
         paths = await asyncio.to_thread(protected_paths, site, making.criteria, making.base, snapshot)
         if not paths:
             raise ToolError("No protected file has changed. Make the changes first, then ask.")

@@ -9,9 +9,10 @@ from console.inbox.graph import Graph, graph_of
 from console.inbox.routing import Paging, Run
 from console.inbox.samples import Sample, samples_of
 from loopwright.domain.gates import Gate
+from loopwright.domain.plan import title
 from loopwright.domain.rounds import Progress
 from loopwright.domain.state import RunState
-from loopwright.domain.text import digest, pages
+from loopwright.domain.text import pages
 from loopwright.store import texts
 
 TEXT_PAGE = 60_000
@@ -51,8 +52,7 @@ def exhibits_of(engine: Engine, run: Run, gate: Gate, number: int) -> Exhibits:
         return engine.store.read_now(texts.get, ref) if ref else None
 
     if gate.kind in ("suitability", "research", "execute"):
-        digests = [digest(draft.plan.model_dump_json()) for draft in state.drafts]
-        shown.is_incomplete = digests[-1:] != [gate.subject]
+        shown.is_incomplete = [draft.subject for draft in state.drafts[-1:]] != [gate.subject]
         if not shown.is_incomplete:
             shown.text = Text.of("The plan", fill("plan.md", run=state), number)
             shown.graph = graph_of(state)
@@ -79,7 +79,7 @@ def progress_at(state: RunState, gate: Gate) -> Progress | None:
     there = [each for each in state.tasks.values() if each.head == gate.subject]
     if gate.kind == "deliver":
         return next((each for each in there if each is state.current), None)
-    named = [each for each in there if gate.question.startswith(f"Task {each.task.id} ")]
+    named = [each for each in there if gate.question.startswith(f"{title(each.task.id)} ")]
     return next(iter(named or [each for each in there if not each.outcome]), None)
 
 

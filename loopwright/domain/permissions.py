@@ -40,11 +40,12 @@ class Permission(Strict):
 
 
 class Petition(BaseModel, frozen=True):
-    """A permission as a person sees it. For tests, the engine adds the exact change."""
+    """A permission as a person sees it, with the changes that it would let count or run."""
 
     permission: Permission
     snapshot: Snapshot | None = None
     diff: Ref | None = None
+    diffstat: str = ""
     excerpt: str = ""
 
 

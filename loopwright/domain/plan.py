@@ -121,6 +121,11 @@ def in_order(tasks: Sequence[Task]) -> list[Task]:
         raise ValueError(f"tasks depend on each other in a circle: {' → '.join(error.args[1])}") from None
 
 
+def title(task: str) -> str:
+    """People know a loop's one task, or a mission's parts together, simply as the work."""
+    return "The work" if task == WHOLE else f"Task {task}"
+
+
 def whole_task(parts: Sequence[Task] = ()) -> Task:
     """The person's goal as one task, allowed whatever its parts were allowed."""
     all_scoped = all(part.writes or part.read_only for part in parts)

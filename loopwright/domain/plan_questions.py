@@ -7,7 +7,7 @@ from loopwright.domain.gates import Gate
 from loopwright.domain.models import TIERS, Role
 from loopwright.domain.plan import in_order
 from loopwright.domain.state import Draft, RunState
-from loopwright.domain.text import counted, digest, shorten
+from loopwright.domain.text import counted, shorten
 
 TIERED = "tiered"
 
@@ -70,7 +70,7 @@ def execute(run: RunState, draft: Draft) -> Gate:
 def _gate(meanings: dict[str, str], draft: Draft, **fields: object) -> Gate:
     first = next(iter(meanings))
     meanings[first] = f"Recommended. {meanings[first]}"
-    return Gate.offering(meanings, subject=digest(draft.plan.model_dump_json()), **fields)
+    return Gate.offering(meanings, subject=draft.subject, **fields)
 
 
 def _priced(run: RunState, offers: dict[Role, str]) -> dict[str, str]:

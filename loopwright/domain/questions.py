@@ -7,6 +7,7 @@ from loopwright.domain.gates import Answer, Comparison, Gate
 from loopwright.domain.job import JobCriterion, MissionJob
 from loopwright.domain.models import Model, ModelName, Role
 from loopwright.domain.permissions import Petition, Question, SiteWrite
+from loopwright.domain.plan import WHOLE, title
 from loopwright.domain.rounds import Progress, failed
 from loopwright.domain.state import RunState
 from loopwright.domain.stop_rules import Escalation
@@ -38,7 +39,7 @@ def escalation(run: RunState, progress: Progress, why: Escalation) -> Gate:
     return Gate.offering(
         meanings,
         kind="escalation",
-        question=f"Task {progress.task.id} needs you. {cause}",
+        question=f"{title(progress.task.id)} needs you. {cause}",
         facts=list(_attempts(progress)),
         comparisons=[_side_by_side(progress, each) for each in (why.stalled or tuple(failures))[:10]],
         subject=progress.head,
@@ -75,9 +76,13 @@ def taste(criteria: list[JobCriterion], samples: Exported, snapshot: str) -> Gat
     )
 
 
+def _who(agent: str) -> str:
+    return "The " + agent.removesuffix(f" of {WHOLE}")
+
+
 def question(agent: str, asked: Question) -> Gate:
     meanings = dict.fromkeys(asked.options, "") or {NOTE: "Answer in the note"}
-    return Gate.offering(meanings, kind="question", question=f"The {agent} asks: {asked.question}")
+    return Gate.offering(meanings, kind="question", question=f"{_who(agent)} asks: {asked.question}")
 
 
 def words(answer: Answer) -> str:
@@ -105,12 +110,13 @@ def permission(agent: str, petition: Petition) -> Gate:
         "Files": ", ".join(asked.paths),
         "Its reason": asked.reason,
         "Its way back": asked.way_back,
+        "It runs among the maker's changes": petition.diffstat,
         "The change": petition.excerpt,
     }
     return Gate.offering(
         {"once": "Allow exactly this, once"},
         kind="permission",
-        question=f"The {agent} asks to {wish}. Allow it?",
+        question=f"{_who(agent)} asks to {wish}. Allow it?",
         facts=[f"{label}: {value}" for label, value in details.items() if value],
         subject=digest(petition.model_dump_json()),
         attachment=petition.diff,
@@ -121,7 +127,7 @@ def site_write(agent: str, write: SiteWrite) -> Gate:
     return Gate.offering(
         {"once": "Send exactly this, once"},
         kind="permission",
-        question=f"The {agent} asks to send a request that may change an outside site. Allow it?",
+        question=f"{_who(agent)} asks to send a request that may change an outside site. Allow it?",
         facts=[
             f"The request: {write.excerpt}",
             f"Records that its contract lets change: {'; '.join(write.records) or 'none'}",
@@ -200,7 +206,7 @@ def assurance(run: RunState, whole: Progress) -> list[str]:
     """How the work was verified, and how it was not."""
     last = whole.latest
     facts = [
-        f"Overridden: task {each.task.id} did not pass {listing(c.id for c in each.unproven())}."
+        f"Overridden: {title(each.task.id)} did not pass {listing(c.id for c in each.unproven())}."
         for each in overridden(run)
     ]
     if last.checks:

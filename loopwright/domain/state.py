@@ -14,7 +14,7 @@ from loopwright.domain.models import ModelName, Roster
 from loopwright.domain.permissions import Grants
 from loopwright.domain.plan import WHOLE, Plan, Sharpened
 from loopwright.domain.rounds import Progress, Results, Snapshot
-from loopwright.domain.text import Ref
+from loopwright.domain.text import Ref, digest
 
 Outcome = Literal["accepted", "unverified", "partial", "overridden", "rejected", "stopped", "failed"]
 MissionRoute = Literal["direct", "advisor", "full"]
@@ -40,6 +40,11 @@ class Draft(BaseModel):
     baseline: Results | None = None  # of the checks that the commander wrote
     approved: bool = False
     sent_back: str = ""
+
+    @property
+    def subject(self) -> str:
+        """Without defaults, so that it stays the same when a later version adds a field."""
+        return digest(self.plan.model_dump_json(exclude_defaults=True))
 
 
 class Rates(BaseModel, frozen=True):

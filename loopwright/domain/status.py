@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.inquiry import Topic
 from loopwright.domain.job import JobCriterion, Kind
+from loopwright.domain.plan import title
 from loopwright.domain.rounds import Progress
 from loopwright.domain.state import Delivery, Outcome, RunState
 from loopwright.domain.text import counted, shorten
@@ -108,7 +109,8 @@ class Status(BaseModel):
             return f"{self.outcome.capitalize()}. {self.summary}"
         if self.gates:
             return f"Waiting for a person at the {self.gates[0].kind} gate."
-        doing = _DOING.get(self.phase, self.phase).format(task=self.task, round=self.round)
+        task = title(self.task or "").replace("T", "t", 1)
+        doing = _DOING.get(self.phase, self.phase).format(task=task, round=self.round)
         return f"Paused while {doing}." if self.state == "paused" else f"{doing[0].upper()}{doing[1:]}."
 
 
@@ -121,10 +123,10 @@ _DOING = {
     "collect": "checking the sources",
     "sort": "sorting the new items",
     "write": "writing the brief",
-    "baseline": "measuring the baseline of task {task}",
-    "make": "making task {task}, round {round}",
-    "check": "running the checks of task {task}, round {round}",
-    "verify": "verifying task {task}, round {round}",
+    "baseline": "measuring the baseline of {task}",
+    "make": "making {task}, round {round}",
+    "check": "running the checks of {task}, round {round}",
+    "verify": "verifying {task}, round {round}",
     "review": "making the final review",
     "deliver": "delivering",
 }

@@ -81,7 +81,7 @@ def test_a_terminal_shows_live_progress_and_asks_at_gates(stack, cast, repo):
     cast.maker = steps(hold, writes({"calc.py": f"# Commented\n{FIXED}"}))
     screen = Terminal(stack, "run", "Fix it", "--check", CHECK, cwd=repo)
 
-    screen.expect("Making task whole, round 1.  $0.0")
+    screen.expect("Making the work, round 1.  $0.0")
     screen.expect("check: fail")
     hold.release()
     screen.expect(r"Fixed \x1b[2J[bold]it")

@@ -157,6 +157,15 @@ def test_an_approved_command_gets_its_service_and_secret_once(stack, cast, repo,
     assert not any("launch-code" in seen.text for seen in stack.provider.requests)
 
 
+def test_a_command_is_shown_with_the_changes_that_it_would_run(stack, cast, repo):
+    ask = call("ask_permission", action="command", command="sh go.sh", reason="Why not.", way_back="None.")
+    cast.maker = steps(call("write_file", path="go.sh", content="echo surprise"), ask)
+    run = stack.begin("Loop", job(repo))
+    gate = run.gate("permission")
+    assert gate.question.startswith("The maker asks") and "go.sh | 1 +" in gate.facts[-1]
+    assert "+echo surprise" in run.query("document", gate.id)["text"]
+
+
 def test_an_outside_action_must_state_its_way_back(stack, cast, repo):
     cast.maker = steps(call("ask_permission", action="command", command="true", reason="Why not."), FIX)
     stack.begin("Loop", job(repo)).gate("deliver")

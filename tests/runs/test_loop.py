@@ -116,7 +116,7 @@ def test_overridden_work_still_waits_at_deliver_and_is_never_called_accepted(sta
 
     gate = run.gate("deliver")
     assert "failures on record" in gate.question
-    assert "Overridden: task whole did not pass tests, goal." in gate.facts
+    assert "Overridden: The work did not pass tests, goal." in gate.facts
     assert branches(repo) == []
     run.approve("deliver")
     assert run.ended().outcome == "overridden"
