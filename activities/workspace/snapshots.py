@@ -120,6 +120,8 @@ class Snapshots:
 
     def with_files(self, snapshot: Snapshot, contents: Mapping[str, bytes]) -> Snapshot:
         """A file that is there already keeps its mode."""
+        if not contents:
+            return snapshot
         present = self.files(snapshot)
         blobs = {
             path: self.git.text("hash-object", "-w", "--stdin", stdin=each) for path, each in contents.items()
