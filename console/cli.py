@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -37,6 +38,8 @@ Task = Annotated[str | None, Option(help="The task that --round counts in; by de
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a goal may be in any script, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app()
     except Exception as error:

@@ -24,7 +24,7 @@ def read_text(path: Path, most: int = 1_000_000) -> str:
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     if len(text) > most:
-        raise BadInput(f"{path} is too large: it may hold up to {most:,} characters. Check the path.")
+        raise BadInput(f"{path} is too large: it may hold up to {most:,} characters.")
     return text
 
 

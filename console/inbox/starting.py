@@ -1,13 +1,16 @@
 """Starting a job from a form, or from a pasted job file."""
 
 import secrets
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from threading import Lock
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
 
 from console import jobs
+from console.inbox.guard import LARGEST_FORM
 from console.inbox.rendering import page
 from console.inbox.routing import TheEngine, Typed, amount_in
 from loopwright.domain.errors import BadInput
@@ -16,7 +19,21 @@ from loopwright.domain.text import digest
 from loopwright.store import runs
 from worker.inbox import run_path
 
-router = APIRouter()
+
+class _RoomyRoute(APIRoute):
+    """Starlette ends a field at 1 MB as quoted, which a job within its limits can exceed."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[None, None, Response]]:
+        handle = super().get_route_handler()
+
+        async def with_room(request: Request) -> Response:
+            await request.form(max_part_size=LARGEST_FORM)  # the request remembers it
+            return await handle(request)
+
+        return with_room
+
+
+router = APIRouter(route_class=_RoomyRoute)
 _starting = Lock()
 
 
