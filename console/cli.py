@@ -38,6 +38,9 @@ Task = Annotated[str | None, Option(help="The task that --round counts in; by de
 
 
 def main() -> None:
+    # Most of a short command is imports, whose objects the collector would scan again and again, and at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a goal may be in any script, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
@@ -59,9 +62,6 @@ def main() -> None:
 
 
 def _engine() -> "Engine":
-    # Most of a short command is imports, whose objects the collector would scan again and again, and at exit.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     from console.engine import Engine
     from loopwright.settings import Settings
 

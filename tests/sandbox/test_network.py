@@ -120,7 +120,7 @@ async def test_the_engine_is_unreachable_whatever_is_granted(machine, start):
     outcome = await machine.run(direct(engine.port), **grants)
     assert outcome.exit_code != 0 and "belongs to Loopwright" in outcome.output
     assert (await machine.output(by_proxy(get(engine.address), tunnel(engine.address)), **grants)).count(
-        "403"
+        "403 Forbidden"
     ) == 2
     assert not engine.heads
     machine.engine = []
@@ -139,7 +139,9 @@ async def test_a_deployment_can_close_its_private_network_except_for_services(ma
 async def test_the_network_reaches_the_internet_and_not_this_machine(machine, start, internet):
     server = await start()
     near = [form(f"{host}:{server.port}") for host in ("127.0.0.1", "trick.test") for form in (get, tunnel)]
-    assert (await machine.output(by_proxy(*near, "nonsense\r\n\r\n"), network=True)).count("403") == 5
+    assert (await machine.output(by_proxy(*near, "nonsense\r\n\r\n"), network=True)).count(
+        "403 Forbidden"
+    ) == 5
     assert not server.heads
     far = f"example.test:{server.port}"
     assert (await machine.output(by_proxy(get(far), tunnel(far)), network=True)).count("hello") == 2
