@@ -13,6 +13,7 @@ from loopwright.domain.protection import patterns
 from loopwright.domain.text import counted
 
 MAX_FILE_BYTES = 20_000_000
+NOT_WORTH_A_THREAD = 30_000  # bytes
 MAX_LISTED = 500
 MAX_MATCHES = 200
 PAGE = MAX_RESULT - 1_000
@@ -31,13 +32,15 @@ class ReadFile(Tool, frozen=True):
     lines: int = Field(2_000, ge=1, description="The most lines to read.")
 
     async def use(self, bench: Bench) -> str | Sight:
+        file = _locate(bench, self.path)
         if self.path.lower().endswith(images.SUFFIXES):
-            content = await asyncio.to_thread(_bytes, _locate(bench, self.path))
-            return await images.show(bench.site, self.path, content)
-        return await asyncio.to_thread(self._read, bench)
+            return await images.show(bench.site, self.path, await asyncio.to_thread(_bytes, file))
+        if file.is_file() and file.stat().st_size < NOT_WORTH_A_THREAD:
+            return self._read(bench, file)
+        return await asyncio.to_thread(self._read, bench, file)
 
-    def _read(self, bench: Bench) -> str:
-        text = _text(_locate(bench, self.path)).replace("\r\n", "\n")
+    def _read(self, bench: Bench, file: Path) -> str:
+        text = _text(file).replace("\r\n", "\n")
         everything = bench.site.masker.mask(text).removesuffix("\n").split("\n")
         if self.start > len(everything):
             raise ToolError(f"{self.path} has only {counted(len(everything), 'line')}.")

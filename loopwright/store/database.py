@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, inspect, make_url, text
@@ -12,7 +11,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
 from loopwright.store.backends import begin_writing, cause_of, engine_for
 from loopwright.store.tables import REVISION
-from loopwright.store.writer import Writer
+from loopwright.store.writer import Write, Writer
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -44,11 +43,13 @@ class Store:
 
     async def write(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Returns once the write is durable. Cancelling the caller does not withdraw it."""
-        return await asyncio.wrap_future(self.write_soon(operation, *args, **kwargs))
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._writer.submit(Write(lambda db: operation(db, *args, **kwargs), done))
+        return await done
 
-    def write_soon(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        """It is done before any later write of this process."""
-        return self._writer.submit(lambda db: operation(db, *args, **kwargs))
+    def write_soon(self, operation: Operation[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
+        """It is done before any later write of this process, and nobody hears if it fails."""
+        self._writer.submit(Write(lambda db: operation(db, *args, **kwargs), None))
 
     def close(self) -> None:
         self._writer.close()

@@ -1,19 +1,18 @@
 """The one thread of a process that writes, grouping concurrent writes into a single commit."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Event, Thread
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
 from loopwright.store.backends import begin_writing
-
-T = TypeVar("T")
 
 OUTAGE_SECONDS = 600  # for which a write, such as a reply that has been paid for, waits for the database
 RECONNECT_SECONDS = 0.25
@@ -23,7 +22,10 @@ log = logging.getLogger(__name__)
 
 class Write(NamedTuple):
     operation: Callable[[Connection], Any]
-    done: Future[Any]
+    done: asyncio.Future[Any] | None  # None if nobody waits for it
+
+
+Outcome = tuple[asyncio.Future[Any] | None, Any, Exception | None]
 
 
 class Writer:
@@ -35,11 +37,8 @@ class Writer:
         self._thread = Thread(target=self._keep_writing, name="store", daemon=True)
         self._thread.start()
 
-    def submit(self, operation: Callable[[Connection], T]) -> Future[T]:
-        write = Write(operation, Future())
-        write.done.set_running_or_notify_cancel()
+    def submit(self, write: Write) -> None:
         self._waiting.put(write)
-        return write.done
 
     def close(self) -> None:
         self._closing.set()
@@ -52,23 +51,18 @@ class Writer:
         while True:
             waiting = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
             if batch := [write for write in waiting if write]:
-                self._settle(batch)
+                _report(self._outcomes(batch))
             if None in waiting:
                 return
 
-    def _settle(self, batch: list[Write]) -> None:
+    def _outcomes(self, batch: list[Write]) -> list[Outcome]:
         try:
             results = self._commit_patiently(batch)
         except Exception as error:
             if len(batch) > 1 and self._db:  # one write's failure must not be the others'
-                for write in batch:
-                    self._settle([write])
-            else:
-                for write in batch:
-                    write.done.set_exception(error)
-        else:
-            for write, result in zip(batch, results, strict=True):
-                write.done.set_result(result)
+                return [outcome for write in batch for outcome in self._outcomes([write])]
+            return [(write.done, None, error) for write in batch]
+        return [(write.done, result, None) for write, result in zip(batch, results, strict=True)]
 
     def _commit_patiently(self, batch: list[Write]) -> list[Any]:
         """A commit whose answer was lost is done again. It then changes nothing, or fails on a unique key."""
@@ -98,3 +92,16 @@ def _commit(db: Connection, batch: list[Write]) -> list[Any]:
         db.rollback()
         raise
     return results
+
+
+def _report(outcomes: list[Outcome]) -> None:
+    """Waking an event loop costs more than a write, so each is woken once for the whole batch."""
+
+    def resolve() -> None:
+        for done, result, error in outcomes:
+            if done and done.get_loop() is asyncio.get_running_loop() and not done.cancelled():
+                done.set_exception(error) if error else done.set_result(result)
+
+    for loop in {done.get_loop() for done, _, _ in outcomes if done}:
+        with suppress(RuntimeError):  # it has closed
+            loop.call_soon_threadsafe(resolve)
