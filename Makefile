@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: bench demo test test-live lint recordings
+.PHONY: demo test test-live chaos bench recordings lint
 
 demo: $(INSTALLED)
 	$(BIN)/loopwright demo
@@ -14,6 +14,9 @@ test: $(INSTALLED)
 
 test-live: $(INSTALLED)
 	$(BIN)/pytest -q -m live -rs
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)

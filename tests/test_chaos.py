@@ -7,3 +7,4 @@ def test_every_promise_holds_on_two_workers_under_faults(tmp_path, postgres):
     after = storm(tmp_path, postgres, seed=1, jobs=6, breakages=4, share_failing=0.1)
     assert after.broken == {promise: [] for promise in after.broken}
     assert after.faults.total() > 4 and after.ledger["settled"][0] > 30
+    assert {"budget", "permission", "deliver"} <= after.gates.keys()

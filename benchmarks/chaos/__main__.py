@@ -28,6 +28,7 @@ for fault, times in after.faults.items():
         else ""
     )
     print(f"  {times:>3} × {fault.replace('_', ' ')}{longest}")
+print("Gates answered:", ", ".join(f"{times} {kind}" for kind, times in after.gates.items()))
 for state, (calls, usd) in after.ledger.items():
     print(f"Ledger: {calls} calls {state}, ${usd:.2f}")
 after_kills = after.pauses["killed_worker"] + after.pauses["killed_server"]

@@ -5,7 +5,6 @@ from collections import Counter
 from benchmarks.chaos.models import SERIAL
 from loopwright.store import runs
 
-OVERSPENT = "SELECT id, usd_spent, usd_limit FROM runs WHERE usd_spent > usd_limit + 1e-9"
 MISCOUNTED = """
     SELECT runs.id, usd_spent, sum(usd) FROM runs JOIN ledger ON run = key
     GROUP BY key HAVING abs(usd_spent - sum(usd)) > 1e-9
@@ -25,7 +24,7 @@ def audit(cluster, watch, models):
         "No delivery or approved action repeated": [
             f"{name}: {flaw}" for name in accepted for flaw in watch.jobs[name].flaws()
         ],
-        "No budget exceeded": [str(row) for row in cluster.sql(OVERSPENT)],
+        "No budget exceeded": sorted(watch.overspent),
         "The ledger equals the bill, apart from unconfirmed calls": _discrepancies(cluster),
     }
 

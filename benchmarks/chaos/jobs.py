@@ -74,10 +74,10 @@ def approved(name, folder, site):
 
 
 def frugal(name, folder, site):
-    """Its budget holds a few calls, so it meets the limit and is extended."""
+    """Its budget holds one call once it has been extended, so every lost call meets the limit again."""
     repo = _repo(folder)
     cast = Cast(maker=steps(*LOOKS, writes({"calc.py": FIXED})))
-    fields = job(repo, limits={"usd": 0.36}, models={"maker": "anthropic:claude-sonnet-5-6"})
+    fields = job(repo, limits={"usd": 0.18}, models={"maker": "anthropic:claude-sonnet-5-6"})
     return Job("Loop", fields, cast, lambda: _one_branch(repo, name, {"calc.py": [FIXED]}))
 
 

@@ -20,6 +20,7 @@ WEDGED_SECONDS = 45
 
 class Aftermath(NamedTuple):
     faults: Counter
+    gates: Counter
     pauses: dict[str, list[float]]
     broken: dict[str, list[str]]
     ledger: dict[str, tuple[int, float]]  # calls and dollars, by state
@@ -45,7 +46,8 @@ def storm(folder, postgres, *, seed, jobs, breakages, share_failing):
                 pass
         rows = cluster.sql("SELECT state, count(*), sum(usd) FROM ledger GROUP BY state")
         ledger = {state: (calls, usd) for state, calls, usd in rows}
-        return Aftermath(Counter(plan) + models.faults, watch.pauses, audit(cluster, watch, models), ledger)
+        faults, gates = Counter(plan) + models.faults, Counter(watch.answered.values())
+        return Aftermath(faults, gates, watch.pauses, audit(cluster, watch, models), ledger)
 
 
 def _break(cluster, watch, breakage, chance):

@@ -11,7 +11,7 @@ from temporalio.service import RPCError
 from loopwright.store import runs
 
 PROGRESS = """
-    SELECT id, finished, updated_at,
+    SELECT id, finished, usd_spent > usd_limit + 1e-9, updated_at,
         (SELECT count(*) FROM fences JOIN journal ON conversation = name WHERE run = key)
     FROM runs WHERE id = ANY(:ids)
 """
@@ -19,11 +19,11 @@ PROGRESS = """
 
 class Watch:
     def __init__(self, cluster):
-        self.jobs, self.trouble = {}, []
+        self.jobs, self.trouble, self.overspent = {}, [], set()
         self.moved = {}  # when each open run last saved its state or added to a journal
         self.fault = "none"  # the latest
         self.pauses = defaultdict(list)  # in seconds, by the fault that they followed
-        self._cluster, self._progress, self._unsent, self._answered = cluster, {}, [], set()
+        self._cluster, self._progress, self._unsent, self.answered = cluster, {}, [], {}
         self._closing, self._thread = Event(), Thread(target=self._keep_watching)
 
     def __enter__(self):
@@ -57,7 +57,9 @@ class Watch:
             self._unsent.pop(0)
 
     def _note_progress(self):
-        for name, finished, *progress in self._cluster.sql(PROGRESS, ids=list(self.moved)):
+        for name, finished, is_overspent, *progress in self._cluster.sql(PROGRESS, ids=list(self.moved)):
+            if is_overspent:
+                self.overspent.add(name)
             if progress != self._progress.get(name):
                 now = time.monotonic()
                 self.pauses[self.fault].append(now - self.moved[name])
@@ -68,10 +70,10 @@ class Watch:
     def _answer_gates(self):
         for run in self._cluster.store.read_now(runs.recent, only_open=True):
             name = run.status.id
-            for gate in (each for each in run.status.gates if each.id not in self._answered):
+            for gate in (each for each in run.status.gates if each.id not in self.answered):
                 if gate.kind in ("blocked", "escalation"):
                     self.trouble.append(f"{name} needed a person: {gate.question} {gate.facts}")
                 choice = self.jobs[name].route if gate.kind == "deliver" else None
                 answer = self._cluster.handle(name).signal("approve", {"gate": gate.id, "choice": choice})
                 self._cluster.call(answer)
-                self._answered.add(gate.id)
+                self.answered[gate.id] = gate.kind
