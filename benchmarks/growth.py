@@ -16,7 +16,7 @@ import httpx2
 
 from benchmarks.contenders import cpu_seconds, engine, new_folder, process_of, wall_seconds
 from benchmarks.corpus import pieces
-from benchmarks.crowded_inbox import copy
+from benchmarks.past import copy
 from benchmarks.results import OURS, Options, Row, Target
 from console.demo.provider import call
 from loopwright.domain.text import digest
