@@ -12,6 +12,7 @@ PLACEHOLDER = re.compile(r"\[\[secret:[0-9a-f]{8}\]\]")
 NOTICE_URLS = "LOOPWRIGHT_NOTICES__URLS"
 
 _SECRET_NAME = re.compile(r"key|token|secret|passw|pwd|credential|cookie", re.IGNORECASE)
+_SHELLS_FOLDERS = ("PWD", "OLDPWD")
 _PLAIN_SETTING = re.compile(r"(?:\w*_|PG)?(?:HOST|ENV|MODULE|NAME|USER|DATABASE|DB|LEVEL)=[A-Za-z_.-]+")
 _LOGIN = re.compile(r"(\w{1,20})[+\w]{0,20}://([^\s:/@]{0,200}):([^\s/@]{4,200})@")
 _ASSIGNED = (
@@ -65,7 +66,8 @@ def worth_masking(variables: Mapping[str, str]) -> list[str]:
 
 
 def named_as_secrets(variables: Mapping[str, str]) -> list[str]:
-    named = [value for name, value in variables.items() if len(value) >= 12 and _SECRET_NAME.search(name)]
+    names = [name for name in variables if _SECRET_NAME.search(name) and name not in _SHELLS_FOLDERS]
+    named = [variables[name] for name in names if len(variables[name]) >= 12]
     urls = [url for url in variables.get(NOTICE_URLS, "").split() if len(url) >= 12]
     return [*named, *urls, *(token for url in urls for token in re.findall(r"[\w-]{20,}", url))]
 

@@ -7,7 +7,7 @@ from hashlib import sha384
 import pytest
 
 from console.demo.provider import Call, Say
-from loopwright.domain.masking import PLACEHOLDER, Masker, worth_masking
+from loopwright.domain.masking import PLACEHOLDER, Masker, named_as_secrets, worth_masking
 from tests.support.repos import FIXED, job, write
 from tests.support.scripts import requests, steps, writes
 
@@ -80,3 +80,8 @@ def test_edits_keep_a_files_bytes_or_are_refused(stack, cast, repo):
         config,
     ]
     assert "take it literally" in requests(stack.provider, "maker")[-1].text
+
+
+def test_the_folder_that_the_worker_was_started_in_is_no_secret():
+    shell = {"PWD": "/home/ada/shop", "OLDPWD": "/home/ada/notes", "MYSQL_PWD": "/correct/horse"}
+    assert named_as_secrets(shell) == ["/correct/horse"]
