@@ -98,7 +98,9 @@ class Failure:
     def _advice(self, endpoint: Endpoint) -> str:
         match self.status:
             case 401 if endpoint.key_variable:
-                return f"Check the key in {endpoint.key_variable}."
+                return (
+                    f"Check the key in {endpoint.key_variable}. After exporting another, run `loopwright up`."
+                )
             case 401:
                 return f"It wants a key: set api_key_env under [providers.{endpoint.name}]."
             case 403:
