@@ -10,10 +10,11 @@ from temporalio.service import RPCError
 
 from loopwright.store import runs
 
+# Not `runs.finished`, which is set before the documents are written and the outcome is published.
 PROGRESS = """
-    SELECT id, finished, usd_spent > usd_limit + 1e-9, updated_at,
-        (SELECT count(*) FROM fences JOIN journal ON conversation = name WHERE run = key)
-    FROM runs WHERE id = ANY(:ids)
+    SELECT id, CAST(status AS json) ->> 'outcome', usd_spent > usd_limit + 1e-9, updated_at,
+        (SELECT count(*) FROM fences JOIN journal ON conversation = name WHERE fences.run = key)
+    FROM runs LEFT JOIN publications ON run = key WHERE id = ANY(:ids)
 """
 
 
@@ -57,14 +58,14 @@ class Watch:
             self._unsent.pop(0)
 
     def _note_progress(self):
-        for name, finished, is_overspent, *progress in self._cluster.sql(PROGRESS, ids=list(self.moved)):
+        for name, outcome, is_overspent, *progress in self._cluster.sql(PROGRESS, ids=list(self.moved)):
             if is_overspent:
                 self.overspent.add(name)
             if progress != self._progress.get(name):
                 now = time.monotonic()
                 self.pauses[self.fault].append(now - self.moved[name])
                 self._progress[name], self.moved[name] = progress, now
-            if finished:
+            if outcome:
                 del self.moved[name]
 
     def _answer_gates(self):
