@@ -8,7 +8,9 @@ TURNS, KB = 150, 8
 
 def measure(options: Options) -> list[Row]:
     readings = race(options, 1, TURNS, KB * 1024)
-    stored = {name: [each.stored_bytes for each in goes] for name, goes in readings.items()}
+    stored = {
+        name: [each.stored_bytes for each in goes if not each.failure] for name, goes in readings.items()
+    }
 
     def in_units_of(unit: int) -> dict[str, list[float]]:
         return {name: [size / unit for size in sizes] for name, sizes in stored.items()}
