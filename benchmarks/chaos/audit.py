@@ -22,7 +22,7 @@ def audit(cluster, watch, models):
         "No run lost or wedged": unfinished + watch.trouble + cluster.provider.violations,
         "No recorded reply requested again": _asked_again(cluster, models),
         "No delivery or approved action repeated": [
-            f"{name}: {flaw}" for name in accepted for flaw in watch.jobs[name].flaws()
+            f"{name}: {flaw}" for name in accepted for flaw in watch.jobs[name].flaws(name in models.cut_off)
         ],
         "No budget exceeded": sorted(watch.overspent),
         "The ledger equals the bill, apart from unconfirmed calls": _discrepancies(cluster),

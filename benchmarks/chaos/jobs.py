@@ -1,6 +1,7 @@
 """The mixed jobs. Each knows what it must leave behind, and its name is in every one of its requests."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from console.demo.provider import call
@@ -18,7 +19,7 @@ class Job(NamedTuple):
     workflow: str
     fields: dict
     cast: Cast
-    flaws: Callable[[], list[str]]
+    flaws: Callable[[bool], list[str]]  # given whether a crash cut off one of its commands
     route: str = "branch"
 
 
@@ -46,8 +47,11 @@ def repaired(name, folder, site):
     """Its first round fails. A command that a crash cut off may not have run, but never runs twice."""
     repo, once = _repo(folder), call("run", command="echo once >> log.txt")
     cast = Cast(maker=steps(*LOOKS, once, writes({"calc.py": "def double("}), writes({"calc.py": FIXED})))
-    files = {"calc.py": [FIXED], "log.txt": ["once\n", ""]}
-    return Job("Loop", job(repo), cast, lambda: _one_branch(repo, name, files))
+
+    def flaws(was_cut_off):
+        return _one_branch(repo, name, {"calc.py": [FIXED], "log.txt": ["once\n", *[""] * was_cut_off]})
+
+    return Job("Loop", job(repo), cast, flaws)
 
 
 def approved(name, folder, site):
@@ -64,9 +68,9 @@ def approved(name, folder, site):
     )
     cast = Cast(maker=steps(*LOOKS, ask, writes({"calc.py": FIXED, "log.txt": "paid\n"})))
 
-    def flaws():
+    def flaws(was_cut_off):
         return [
-            *expect("payments", site.hits.count(f"/{name}"), 0, 1),
+            *expect("payments", site.hits.count(f"/{name}"), 1, *[0] * was_cut_off),
             *expect("the folder", git(repo, "diff", "--numstat"), "1\t1\tcalc.py\n1\t0\tlog.txt\n"),
         ]
 
@@ -74,11 +78,11 @@ def approved(name, folder, site):
 
 
 def frugal(name, folder, site):
-    """Its budget holds one call once it has been extended, so every lost call meets the limit again."""
-    repo = _repo(folder)
-    cast = Cast(maker=steps(*LOOKS, writes({"calc.py": FIXED})))
+    """One of its replies costs more than its whole first budget."""
+    repo, ramble = _repo(folder), replace(LOOKS[0], text="Let me think. " * 6_000)
+    cast = Cast(maker=steps(ramble, *LOOKS[1:], writes({"calc.py": FIXED})))
     fields = job(repo, limits={"usd": 0.18}, models={"maker": "anthropic:claude-sonnet-5-6"})
-    return Job("Loop", fields, cast, lambda: _one_branch(repo, name, {"calc.py": [FIXED]}))
+    return Job("Loop", fields, cast, lambda _: _one_branch(repo, name, {"calc.py": [FIXED]}))
 
 
 def mission(name, folder, site):
@@ -89,7 +93,7 @@ def mission(name, folder, site):
         maker=steps(*LOOKS, by_task(), DONE),
     )
     files = {f"{part}.txt": ["done"] for part in PARTS}
-    return Job("Mission", {"repo": str(repo)}, cast, lambda: _one_branch(repo, name, files))
+    return Job("Mission", {"repo": str(repo)}, cast, lambda _: _one_branch(repo, name, files))
 
 
 def research(name, folder, site):
@@ -97,7 +101,7 @@ def research(name, folder, site):
     site.pages[f"/{name}"] = article(fact)
     cast = Cast(researcher=steps(call("fetch", url=url), reports((fact, url, fact))))
     fields = {"questions": ["What is the price?"], "sources": [url], "output": str(folder)}
-    return Job("Research", fields, cast, lambda: expect("reports", len(list(folder.iterdir())), 1))
+    return Job("Research", fields, cast, lambda _: expect("reports", len(list(folder.iterdir())), 1))
 
 
 def brief(name, folder, site):
@@ -110,7 +114,7 @@ def brief(name, folder, site):
         "output": str(folder),
     }
 
-    def flaws():
+    def flaws(_):
         told = [sorted(titles(file.read_text())) for file in folder.iterdir()]
         return expect("briefs", told, [list(news.values())])
 

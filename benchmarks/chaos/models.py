@@ -23,7 +23,7 @@ SERIAL = re.compile(r"Reply number (\d+)\.")
 
 class Models:
     def __init__(self, seed, share_failing):
-        self.casts, self.faults = {}, Counter()
+        self.casts, self.faults, self.cut_off = {}, Counter(), set()
         self.asked = defaultdict(list)  # the serial numbers of each request's repeats
         self._seed, self._share_failing, self._serials = seed, share_failing, count()
 
@@ -35,4 +35,7 @@ class Models:
         if len(repeats) < 3 and chance.random() < self._share_failing:
             self.faults[kind := chance.choice(list(FAULTS))] += 1
             return FAULTS[kind]
-        return replace(self.casts[name](seen), text=f"Reply number {serial}.")
+        if any("was interrupted" in result for result in seen.results):
+            self.cut_off.add(name)
+        say = self.casts[name](seen)
+        return replace(say, text=f"Reply number {serial}. {say.text}")
