@@ -37,7 +37,8 @@ async def keep(resources: Resources, message: Keep) -> Kept:
 @implements(CHECKPOINT)
 async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     state, site = message.state, Site(resources, message.state)
-    pen = Pen(state.key, f"{state.key}/checkpoints", fences.epoch_at(message.decided_at))
+    assert state.decided_at
+    pen = Pen(state.key, f"{state.key}/checkpoints", fences.epoch_at(state.decided_at))
     state.folder = str(site.folder)
 
     def record(db: Connection) -> bool:

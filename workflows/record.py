@@ -78,9 +78,11 @@ class Record:
             self._saves_begun += 1
             state, news = self.state, list(self._news)
             documents, self._documents_due = self._documents_due, False
+            # Never earlier than before, or a clock that stepped back would have the checkpoint refused.
+            state.decided_at = max(filter(None, (state.decided_at, self._task_began())))
             receipt = await self.quickly(
                 CHECKPOINT,
-                Checkpoint(state=state, events=news, documents=documents, decided_at=self._task_began()),
+                Checkpoint(state=state, events=news, documents=documents),
             )
             self._saves_done = self._saves_begun
             del self._news[: len(news)]

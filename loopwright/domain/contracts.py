@@ -71,7 +71,6 @@ class Checkpoint(Message, frozen=True):
     state: RunState
     events: list[Event]
     documents: bool  # whether to rewrite the run's documents too
-    decided_at: datetime  # when Temporal handed out the workflow task
 
 
 class Keep(Message, frozen=True):

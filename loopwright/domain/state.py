@@ -89,6 +89,7 @@ class RunState(Charter):
     paused: bool = False
     longest_history: int = 10_000  # events, before the workflow continues as new
     resumed: int = 0  # times
+    decided_at: datetime | None = None  # when Temporal handed out the workflow task that last saved it
     outcome: Outcome | None = None
     summary: str = ""
     pruned: bool = False
