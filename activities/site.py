@@ -1,14 +1,13 @@
 """What activities work with: the worker's resources, and one run's share of them."""
 
-import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
+from activities.known_secrets import masker_for
 from activities.models.catalog import Catalog
 from activities.sources.fetcher import Fetcher
 from activities.workspace.environment import Environment
@@ -17,8 +16,7 @@ from activities.workspace.sandbox import Sandbox
 from activities.workspace.snapshots import Snapshots
 from activities.workspace.workspaces import Workspaces
 from loopwright.domain.contracts import Event, EventKind
-from loopwright.domain.errors import BadInput
-from loopwright.domain.masking import Masker, named_as_secrets, worth_masking
+from loopwright.domain.masking import Masker
 from loopwright.domain.state import Charter
 from loopwright.domain.text import Ref, digest
 from loopwright.files import read_variables
@@ -82,16 +80,7 @@ class Site:
 
     @cached_property
     def masker(self) -> Masker:
-        known = named_as_secrets(os.environ)
-        # No command gets the secrets of a file that cannot be read, and the run must still be able to say so.
-        with suppress(BadInput):
-            operators = self.settings.variables()
-            known += [*named_as_secrets(operators), *filter(None, map(operators.get, self._granted_secrets))]
-        with suppress(BadInput):
-            known.append(self.settings.inbox_token())
-        with suppress(BadInput):
-            known += worth_masking(self.variables)
-        return Masker(known, self.key)
+        return masker_for(self.settings, self.job, self._granted_secrets, self.key)
 
     def mask(self, text: str) -> str:
         return self.masker.mask(text.encode(errors="replace").decode())

@@ -7,7 +7,7 @@ from pathlib import Path
 import nono_py
 import pytest
 
-from activities.workspace.sandbox import Command, NoSandbox, Sandbox, backends, toolchains
+from activities.workspace.sandbox import Command, NoSandbox, Sandbox, runner, toolchains
 from activities.workspace.sandbox.paths import within
 from loopwright.settings import Settings
 from tests.sandbox.conftest import PATH, linux_only, python, quoted, write
@@ -123,7 +123,7 @@ def test_system_folders_leave_out_the_machines_secrets():
 async def test_fails_closed_and_does_not_remember_failure(machine, monkeypatch):
     sandbox = machine.sandbox()
     with monkeypatch.context() as broken:
-        broken.setattr(type(backends.BACKENDS[machine.backend]), "wrap", lambda *_: ["/no/such/program"])
+        broken.setattr(type(runner.BACKENDS[machine.backend]), "wrap", lambda *_: ["/no/such/program"])
         with pytest.raises(NoSandbox, match="Install bubblewrap"):
             await sandbox.run(Command("touch ran", machine.workspace, 5, PATH))
     assert not (machine.workspace / "ran").exists()

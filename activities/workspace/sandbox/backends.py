@@ -1,22 +1,14 @@
-"""How each backend enforces a view of the files, and lets granted connections through to the worker."""
+"""What a backend does: it enforces a view of the files, and lets granted connections through."""
 
-import asyncio
-import json
-import shutil
 import socket
-import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from activities.workspace.sandbox.network import Address, Forbidden, Rules
-from activities.workspace.sandbox.paths import real
-from activities.workspace.sandbox.process import inline, script
+from activities.workspace.sandbox.network import Address, Rules
 from activities.workspace.sandbox.proxy import serve
 from activities.workspace.sandbox.view import View
-
-PRIVATE_PROXY = Address("127.0.0.1", 61080)  # Above the ports that the kernel hands out.
 
 
 @dataclass(frozen=True)
@@ -46,7 +38,7 @@ class Backend:
     @contextmanager
     def doors(self, rules: Rules) -> Iterator[Doors]:
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            services = {service: service for service in _direct(rules)}
+            services = {service: service for service in direct(rules)}
             yield Doors(Address(*listener.getsockname()), services, lambda: serve(listener, rules))
 
     def wrap(self, view: View, scratch: Path, doors: Doors | None) -> list[str]:
@@ -54,86 +46,5 @@ class Backend:
         return []
 
 
-class Nono(Backend):
-    def check(self, service: Address, engine: Sequence[Address]) -> None:
-        # Landlock opens a port on every host at once.
-        if not service.is_loopback or service.port < 1024:
-            raise Forbidden("cannot be opened by the nono sandbox: forward it to a localhost port above 1023")
-        if any(service.port == each.port for each in engine):
-            raise Forbidden("has the same port as Loopwright itself, and the nono sandbox sees only ports")
-
-    def wrap(self, view: View, scratch: Path, doors: Doors | None) -> list[str]:
-        ports = [address.port for address in (doors.proxy, *doors.services)] if doors else []
-        rules = {"readable": view.readable, "writable": view.writable, "ports": ports}
-        return [*script("confine.py"), json.dumps(rules, default=str)]
-
-
-class Bubblewrap(Backend):
-    needs = (Path(sys.base_prefix, "lib"), Path(sys.base_prefix, "lib64"), real(sys.executable))
-
-    def check(self, service: Address, engine: Sequence[Address]) -> None:
-        if service.port < 1024 or (service.ip and not service.is_loopback):
-            raise Forbidden("cannot be opened by bubblewrap: give it a host name and a port above 1023")
-
-    @contextmanager
-    def doors(self, rules: Rules) -> Iterator[Doors]:
-        hosts = [service.host for service in rules.services]
-        services = {
-            service: Address(str(service.ip or f"127.0.1.{hosts.index(service.host) + 1}"), service.port)
-            for service in _direct(rules)
-        }
-        ours, theirs = socket.socketpair()
-
-        async def serve_all() -> None:
-            targets = _listeners(PRIVATE_PROXY, services).values()
-            await _readable(ours)
-            with ExitStack() as stack:
-                _, fds, _, _ = socket.recv_fds(ours, 1, len(targets))
-                listeners = [stack.enter_context(socket.socket(fileno=fd)) for fd in fds]
-                async with asyncio.TaskGroup() as servers:
-                    for listener, service in zip(listeners, targets, strict=True):
-                        servers.create_task(serve(listener, rules, service))
-
-        with ours, theirs:
-            yield Doors(PRIVATE_PROXY, services, serve_all, [theirs.fileno()])
-
-    def wrap(self, view: View, scratch: Path, doors: Doors | None) -> list[str]:
-        words: list[str | Path] = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
-        words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
-        words += ["--bind", scratch / "tmp", "/tmp", "--bind", scratch / "tmp", "/dev/shm"]
-        mounts = dict.fromkeys(view.readable, "--ro-bind-try") | dict.fromkeys(view.writable, "--bind")
-        for path in sorted(mounts):
-            words += [mounts[path], path, path]
-        for link in view.links:
-            words += ["--symlink", link.readlink(), link]
-
-        names = {"localhost": "127.0.0.1", socket.gethostname(): "127.0.0.1"}
-        if doors:
-            names |= {service.host: at.host for service, at in doors.services.items() if not service.ip}
-        (scratch / "hosts").write_text("".join(f"{ip} {name}\n" for name, ip in names.items()))
-        words += ["--ro-bind", scratch / "hosts", real("/etc/hosts")]
-        words += ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
-        if doors:
-            addresses = json.dumps(list(_listeners(doors.proxy, doors.services)))
-            words += [*inline("listen.py"), str(doors.fds[0]), addresses]
-        return list(map(str, words))
-
-
-def _direct(rules: Rules) -> list[Address]:
+def direct(rules: Rules) -> list[Address]:
     return [service for service in rules.services if not service.is_website]
-
-
-def _listeners(proxy: Address, services: dict[Address, Address]) -> dict[Address, Address | None]:
-    return {proxy: None} | {inside: service for service, inside in services.items()}
-
-
-async def _readable(channel: socket.socket) -> None:
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(channel, ready.set)
-    try:
-        await ready.wait()
-    finally:
-        loop.remove_reader(channel)
-
-
-BACKENDS = {"bubblewrap": Bubblewrap(), "nono": Nono(), "off": Backend()}

@@ -11,14 +11,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from activities.workspace.sandbox import registries, toolchains
-from activities.workspace.sandbox.backends import BACKENDS, Backend, Doors
+from activities.workspace.sandbox.backends import Backend, Doors
+from activities.workspace.sandbox.bubblewrap import Bubblewrap
 from activities.workspace.sandbox.command import Command, NoSandbox, Outcome
 from activities.workspace.sandbox.network import Address, Forbidden, Rules
+from activities.workspace.sandbox.nono import Nono
 from activities.workspace.sandbox.paths import real, remove
 from activities.workspace.sandbox.process import inline, supervise
 from activities.workspace.sandbox.view import View
 from loopwright.settings import Settings
 
+BACKENDS = {"bubblewrap": Bubblewrap(), "nono": Nono(), "off": Backend()}
 HOW_TO_GET_ONE = (
     "Install bubblewrap (`apt install bubblewrap`) and allow it user namespaces, or use macOS or "
     "Linux 6.2 or later with Landlock enabled. To run commands unconfined, with everything that you can "

@@ -1,0 +1,83 @@
+"""The preferred backend: private mounts, processes and loopback, from Linux's namespaces."""
+
+import asyncio
+import json
+import shutil
+import socket
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from activities.workspace.sandbox.backends import Backend, Doors, direct
+from activities.workspace.sandbox.network import Address, Forbidden, Rules
+from activities.workspace.sandbox.paths import real
+from activities.workspace.sandbox.process import inline
+from activities.workspace.sandbox.proxy import serve
+from activities.workspace.sandbox.view import View
+
+PRIVATE_PROXY = Address("127.0.0.1", 61080)  # Above the ports that the kernel hands out.
+
+
+class Bubblewrap(Backend):
+    needs = (Path(sys.base_prefix, "lib"), Path(sys.base_prefix, "lib64"), real(sys.executable))
+
+    def check(self, service: Address, engine: Sequence[Address]) -> None:
+        if service.port < 1024 or (service.ip and not service.is_loopback):
+            raise Forbidden("cannot be opened by bubblewrap: give it a host name and a port above 1023")
+
+    @contextmanager
+    def doors(self, rules: Rules) -> Iterator[Doors]:
+        hosts = [service.host for service in rules.services]
+        services = {
+            service: Address(str(service.ip or f"127.0.1.{hosts.index(service.host) + 1}"), service.port)
+            for service in direct(rules)
+        }
+        ours, theirs = socket.socketpair()
+
+        async def serve_all() -> None:
+            targets = _listeners(PRIVATE_PROXY, services).values()
+            await _readable(ours)
+            with ExitStack() as stack:
+                _, fds, _, _ = socket.recv_fds(ours, 1, len(targets))
+                listeners = [stack.enter_context(socket.socket(fileno=fd)) for fd in fds]
+                async with asyncio.TaskGroup() as servers:
+                    for listener, service in zip(listeners, targets, strict=True):
+                        servers.create_task(serve(listener, rules, service))
+
+        with ours, theirs:
+            yield Doors(PRIVATE_PROXY, services, serve_all, [theirs.fileno()])
+
+    def wrap(self, view: View, scratch: Path, doors: Doors | None) -> list[str]:
+        words: list[str | Path] = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
+        words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
+        words += ["--bind", scratch / "tmp", "/tmp", "--bind", scratch / "tmp", "/dev/shm"]
+        mounts = dict.fromkeys(view.readable, "--ro-bind-try") | dict.fromkeys(view.writable, "--bind")
+        for path in sorted(mounts):
+            words += [mounts[path], path, path]
+        for link in view.links:
+            words += ["--symlink", link.readlink(), link]
+
+        names = {"localhost": "127.0.0.1", socket.gethostname(): "127.0.0.1"}
+        if doors:
+            names |= {service.host: at.host for service, at in doors.services.items() if not service.ip}
+        (scratch / "hosts").write_text("".join(f"{ip} {name}\n" for name, ip in names.items()))
+        words += ["--ro-bind", scratch / "hosts", real("/etc/hosts")]
+        words += ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
+        if doors:
+            addresses = json.dumps(list(_listeners(doors.proxy, doors.services)))
+            words += [*inline("listen.py"), str(doors.fds[0]), addresses]
+        return list(map(str, words))
+
+
+def _listeners(proxy: Address, services: dict[Address, Address]) -> dict[Address, Address | None]:
+    return {proxy: None} | {inside: service for service, inside in services.items()}
+
+
+async def _readable(channel: socket.socket) -> None:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(channel, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(channel)
