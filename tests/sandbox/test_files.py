@@ -131,7 +131,7 @@ async def test_fails_closed_and_does_not_remember_failure(machine, monkeypatch):
 
 
 async def test_never_falls_back_to_off(tmp_path, monkeypatch):
-    for backend in (backends.Bubblewrap, backends.Nono):
+    for backend in (runner.Bubblewrap, runner.Nono):
         monkeypatch.setattr(backend, "wrap", lambda *_: ["/no/such/program"])
     with pytest.raises(NoSandbox):
         await Sandbox(Settings(home=tmp_path), []).backend()
