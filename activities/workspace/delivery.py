@@ -15,6 +15,8 @@ AUTHOR = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "Loopwright"), ("EMAIL", "loopwright@localhost"))
 }
+# `core.safecrlf` guards files in a checkout against conversion. These are copies, and are to be converted.
+TEMPORARY_INDEX = {"core.sparseCheckout": "false", "core.splitIndex": "false", "core.safecrlf": "false"}
 
 
 class Refused(Exception):
@@ -50,7 +52,7 @@ def _tree(origin: Origin, parent: str, snapshot: Snapshot, paths: Sequence[str])
         top = Path(temporary, "work")
         folder = top / origin.prefix()
         present = origin.snapshots.export(snapshot, folder, paths)
-        git = Git(folder, config={"core.sparseCheckout": "false", "core.splitIndex": "false"}).using(
+        git = Git(folder, config=TEMPORARY_INDEX).using(
             GIT_DIR=origin.git.text("rev-parse", "--absolute-git-dir"),
             GIT_WORK_TREE=top,
             GIT_INDEX_FILE=Path(temporary, "index"),
@@ -62,9 +64,13 @@ def _tree(origin: Origin, parent: str, snapshot: Snapshot, paths: Sequence[str])
 
 
 def _name_it(git: Git, name: str, tip: str) -> str:
-    wanted = "loopwright/" + re.sub(r"[^\w-]+", "-", name)
+    # Git cannot have both a branch `a` and a branch `a/b`, nor `A` and `a/b` on some file systems.
+    existing = git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").lower().split("\n")
+    wanted = ("loopwright-" if "loopwright" in existing else "loopwright/") + re.sub(r"[^\w-]+", "-", name)
     content = git.text("show", "--no-patch", "--format=%T %B", tip)
     for branch in (wanted if number == 1 else f"{wanted}-{number}" for number in count(1)):
+        if any(each.startswith(f"{branch.lower()}/") for each in existing):
+            continue
         taken = git.text("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}", ok=(0, 1))
         if not taken:
             git.run("update-ref", f"refs/heads/{branch}", tip, "")

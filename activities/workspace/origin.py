@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from activities.workspace.git import Git, GitError
+from activities.workspace.repository import is_managed, unfinished_business
 from activities.workspace.snapshots import Snapshots
 from loopwright.clock import zone
 from loopwright.domain.errors import BadInput
@@ -25,6 +26,8 @@ def require_inputs(job: Job) -> None:
         raise BadInput(
             f"The repository {job.repo} is not a folder. Correct `repo`, or remove it to start empty."
         )
+    if job.repo and "criteria" not in job.unused and (unfinished := unfinished_business(Path(job.repo))):
+        raise BadInput(unfinished)
     if job.output and Path(job.output).exists() and not Path(job.output).is_dir():
         raise BadInput(f"The output {job.output} is not a folder. Correct `output`.")
     if job.env_file and not Path(job.env_file).is_file():
@@ -54,23 +57,18 @@ class Origin:
 
     def head(self) -> str | None:
         """The commit checked out: empty if there is none yet, None if git does not manage the folder."""
-        try:
-            if self.prefix() and self.git.text("check-ignore", ".", ok=(0, 1)):
-                return None
-            return self.git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))
-        except GitError as error:
-            if (self.folder / ".git").exists():
-                raise BadInput(f"Git cannot read the repository {self.folder}: {error}") from None
+        if not is_managed(self.folder):
             return None
+        return self.git.text("rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1))
 
     def prefix(self) -> str:
         return self.git.text("rev-parse", "--show-prefix")
 
     def snapshot(self) -> Snapshot:
-        paths = self._shown(self._files(self.folder, managed=self.head() is not None))
         advice = "List what the job does not need in .gitignore, or name a subfolder as `repo`."
-        _require_modest(self.folder, [f"{self.folder}/{path}" for path in paths], advice)
         try:
+            paths = self._shown(self._files(self.folder, managed=is_managed(self.folder)))
+            _require_modest(self.folder, [f"{self.folder}/{path}" for path in paths], advice)
             return self.snapshots.take(self.folder, paths)
         except GitError as error:
             raise BadInput(f"{self.folder} cannot be read: {error}") from None
