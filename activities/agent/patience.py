@@ -7,7 +7,7 @@ from loopwright.domain.text import shorten
 MOST_IDLE_REPLIES = 4
 MOST_REJECTIONS = 4
 MOST_STALE_CALLS = 8
-MOST_RESTARTS = 20
+MOST_VAIN_RESTARTS = 4
 
 
 def exhausted(talk: Transcript) -> str | None:
@@ -18,7 +18,7 @@ def exhausted(talk: Transcript) -> str | None:
         return f"its result was sent back {talk.rejections} times. {shorten(last_error, 500)}"
     if talk.stale >= MOST_STALE_CALLS:
         return f"it repeated earlier actions {talk.stale} times in a row and learned nothing new"
-    if talk.restarts >= MOST_RESTARTS or (talk.restarts and talk.idle >= MOST_IDLE_REPLIES):
+    if talk.vain_restarts >= MOST_VAIN_RESTARTS or (talk.restarts and talk.idle >= MOST_IDLE_REPLIES):
         return "the work does not fit in the model's context window"
     if talk.idle >= MOST_IDLE_REPLIES:
         return f"{talk.idle} replies in a row held no usable tool call"

@@ -60,10 +60,16 @@ class Transcript:
         self.assignment = assignment
         self.observations: list[Observation] = []
         self.idle = 0  # replies in a row that did nothing
-        self.stale = 0  # calls in a row that taught nothing
         self.rejections = 0
         self.restarts = 0
-        self._results: dict[tuple[str, str], list[str]] = {}
+        self.vain_restarts = 0  # since the last call that gave something new to the whole assignment
+        self._results: dict[tuple[str, str], list[str]] = {}  # by call
+        self._forget_results()
+
+    def _forget_results(self) -> None:
+        """What a restart took out of the model's sight is rightly read again."""
+        self.stale = 0  # calls in a row that taught nothing
+        self._in_sight: set[tuple[str, str]] = set()
 
     def _start_context(self) -> None:
         self.turns: list[Turn] = []
@@ -110,7 +116,9 @@ class Transcript:
             self._start_assignment(note.assignment)
         elif note.why == "restart":
             self._start_context()
+            self._forget_results()
             self.restarts += 1
+            self.vain_restarts += 1
         self.steered += note.why == "steering"
         self.handing_off = note.why == "handoff"
         self._add_turn(Message(text=note.text), note.text)
@@ -136,9 +144,11 @@ class Transcript:
         call = self.unanswered.popleft()
         self.observations.append((call, result))
         self.rejections += call.name == SUBMIT and result.is_error
-        earlier = self._results.setdefault((call.name, call.arguments), [])
+        earlier = self._results.setdefault(action := (call.name, call.arguments), [])
         is_known = bool(earlier) and fingerprint(result.text) in map(fingerprint, earlier[-3:])
-        self.stale = self.stale + 1 if is_known else 0
+        self.stale = self.stale + 1 if is_known and action in self._in_sight else 0
+        self.vain_restarts = self.vain_restarts if is_known else 0
+        self._in_sight.add(action)
         earlier.append(result.text)
         self._add_turn(result, result.text)
         if result.image:

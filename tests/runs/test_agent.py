@@ -140,6 +140,30 @@ def test_a_full_conversation_goes_on_from_a_written_handoff(stack, cast, repo):
     assert "double() must double" in last.messages[0]
 
 
+def rereads(repo):
+    write(repo, {f"part{number}.txt": f"part {number}" for number in range(10)})
+    return Say(calls=[Call("read_file", {"path": f"part{number}.txt"}) for number in range(10)])
+
+
+def test_reading_the_same_files_after_each_of_many_restarts_is_no_repetition(stack, cast, repo):
+    reads, full = rereads(repo), Fault.context_overflow()
+    lives = [(reads, call("write_file", path="log.txt", content=str(life)), full) for life in range(22)]
+    cast.maker = in_turn(*(reply for life in lives for reply in life), reads, FIX)
+    assert stack.begin("Loop", job(repo)).accepted().round == 1
+    assert not any("repeated earlier" in seen.text for seen in stack.provider.requests)
+
+
+def test_repetition_is_still_stopped_after_a_restart_and_across_restarts(stack, cast, repo):
+    reads, full = rereads(repo), Fault.context_overflow()
+    cast.maker = in_turn(reads, full, reads)
+    assert "repeated earlier actions" in stack.begin("Loop", job(repo)).gate("escalation").question
+    assert len(stack.provider.requests) == 4
+
+    cast.maker = steps(reads, full)
+    assert "does not fit" in stack.begin("Loop", job(repo)).gate("escalation").question
+    assert len(stack.provider.requests) == 4 + 8
+
+
 def test_a_conversation_that_the_provider_finds_too_long_starts_again(stack, cast, repo):
     cast.maker = in_turn(call("write_file", path="calc.py", content=FIXED), Fault.context_overflow(), DONE)
     stack.begin("Loop", job(repo)).accepted()
