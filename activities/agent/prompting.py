@@ -21,6 +21,7 @@ from loopwright.domain.briefings import (
     Highlighting,
     Making,
     Planning,
+    Reassigning,
     Reflecting,
     Researching,
     Sorting,
@@ -112,6 +113,8 @@ async def _from_the_store(bench: Bench) -> dict[str, Any]:
         case Advising():
             changes = await asyncio.to_thread(site.snapshots.diff, briefing.base, briefing.snapshot)
             return {"changes": abridge(changes, 60_000)}
+        case Reassigning():
+            return {"outputs": await outputs(briefing.failures)}
         case Making():
             return {
                 "outputs": await outputs(

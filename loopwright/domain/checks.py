@@ -15,6 +15,8 @@ from loopwright.domain.text import counted, listing
 TestOutcome = Literal["passed", "failed", "skipped", "uncollected"]
 
 _RUNS_PYTEST = re.compile(r"(?:^|[;&|(]\s*|-m\s+|\brun\s+|bin/)py\.?test(?=\s|$)(?!.*--(?:version|help|co))")
+# As pytest, JUnit and unittest add them to a test's name, and as Go names a subtest.
+_PARAMETERS = re.compile(r" ?[\[(].*|(?<=\w)/(?!.*::).*", re.DOTALL)
 _OWN_REPORT = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\"/][^\s'\"]*)")
 _MISSING_PROGRAM = re.compile(
     r"^(?:\S*sh|\S*make(?:\[\d+\])?|\S*env):(?: line \d+:| \d+:)? ['‘]?([^\s'’:]+)['’]?: "
@@ -164,7 +166,7 @@ def describe(run: CheckRun) -> str:
 
 def without_giving_away(run: CheckRun, found: list[str]) -> str:
     """Which hidden tests failed, tolerated or not, but not their parameters."""
-    names = dict.fromkeys(test.partition("[")[0] for test in run.failures)
+    names = dict.fromkeys(_PARAMETERS.sub("", test) for test in run.failures)
     reasons = "; ".join(fault.partition(": ")[0] for fault in found) or describe(run).partition(" (")[0]
     return f"{reasons}: {listing(names, 20)}" if names else reasons
 
