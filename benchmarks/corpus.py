@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from loopwright.domain.masking import Masker
+from loopwright.tokens import find_tokens
 
 
 @cache
@@ -20,7 +21,7 @@ def pieces(size: int, seed: int = 0) -> Iterator[str]:
 
     A piece that looks as if it held a secret is left out, so that every contender must return the same.
     """
-    source, masker = _source(), Masker((), salt="")
+    source, masker = _source(), Masker((), salt="", find_tokens=find_tokens)
     for start in count(seed * 100_003, size):
         place = start % (len(source) - size)
         piece = source[place : place + size].strip()

@@ -14,6 +14,7 @@ from temporalio.runtime import LogForwardingConfig, LoggingConfig
 
 from loopwright.domain.masking import Masker, named_as_secrets
 from loopwright.settings import Settings
+from loopwright.tokens import find_tokens
 
 MOST_BYTES = 10_000_000
 OLD_FILES = 2
@@ -42,7 +43,7 @@ class _Json(logging.Formatter):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         known = [*named_as_secrets(settings.variables()), settings.database_url or ""]
-        self._mask = Masker(known, salt=secrets.token_hex()).mask
+        self._mask = Masker(known, secrets.token_hex(), find_tokens=find_tokens).mask
 
     def format(self, record: logging.LogRecord) -> str:
         line = {

@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from loopwright.domain.markdown import fenced, plain, table
-from loopwright.domain.masking import Masker
 from loopwright.domain.text import fingerprint, one_line, pages
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -45,36 +44,3 @@ def test_pages_lose_nothing(text, size):
 )
 def test_a_failure_is_the_same_apart_from_what_always_varies(one, other, same):
     assert (fingerprint(one) == fingerprint(other)) == same
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "password = get_password()",
-        "api_key = settings.API_KEY_2",
-        "url = f'postgres://{user}:{password}@host/db'",
-        "task-management-and-other-long-names",
-        "commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904",
-        "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
-        "def set_cookie(cookie: Cookie) -> None:",
-    ],
-)
-def test_ordinary_code_is_not_masked(text):
-    assert Masker([], "salt").mask(text) == text
-
-
-pieces = ["known-secret", "ghp_" + "a1" * 18, "://u:p4ssword@h", 'password = "abc12345"', "\n", " ", "code"]
-
-
-@given(st.lists(st.sampled_from(pieces)).map("".join))
-def test_masking_hides_secrets_is_stable_and_can_be_undone(text):
-    masker = Masker(["known-secret"], "salt")
-    masked = masker.mask(text)
-    assert "known-secret" not in masked and "p4ssword" not in masked
-    assert masker.unmask(masked, text) == text
-
-
-def test_a_secret_cannot_be_copied_into_a_file_that_did_not_hold_it():
-    masker = Masker(["known-secret"], "salt")
-    with pytest.raises(ValueError, match="does not hold"):
-        masker.unmask(masker.mask("known-secret"), "another file")

@@ -1,0 +1,117 @@
+"""Recognising a secret by what surrounds it. Services' own token formats are in `loopwright.tokens`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from string import ascii_letters, digits
+
+from loopwright.domain.secret_values import is_commonplace
+
+Span = tuple[int, int]
+
+# How the name of a secret ends: `DB_PASS` and `accessToken`, but neither `bypass` nor `token_count`.
+SECRET_NAME = (
+    r"(?:(?i:passw(?:or)?d|passphrase|secret|token|credentials?|[_-]pwd?|_auth"
+    r"|(?:api|app|auth|secret|access|private|account|client|signing|encryption|master|licen[sc]e)[_.-]?key)"
+    r"|(?<![A-Za-z])(?i:pass|pwd)|(?<=[a-z])P(?:ass|wd)|(?<=DB)PASS)(?i:[_-](?:base|data|prod|live|\d))?"
+)
+_CUES_OF_A_NAME = ("pass", "pw", "secret", "key", "token", "credential", "_auth")
+_NAME_ENDS_HERE = re.compile(rf"{SECRET_NAME}$")
+# Matched at a cue: the rest of the name, then a value in quotes or a bare one, with a digit in it.
+_ASSIGNMENT = re.compile(
+    r"""
+    (?P<name>[\w-]{2,20}+) (?:\\?['"]\]?)? (?::\ ?str)? [ \t]{0,20}+ (?::=|=>|[:=]) [ \t]{0,20}+
+    (?: \\?['"] (?=[^\s'"]{0,200}\d) (?P<quoted>[^\s'"{]{7,}[^\s'"{\\]) \\?['"]
+      | (?![=:/{(\[<]) (?=[^\s'"`,;)&]{0,200}\d) (?P<bare>(?:[^\s'"`,;)&\\]|&(?!\w+=)){8,}+) )
+    """,
+    re.VERBOSE,
+)
+_WORD = r"(?:[A-Za-z_$]{1,40}+|[A-Za-z_]{4,40}+\d{1,3}+[A-Za-z_]{0,40}+|[A-Za-z]\d{1,3}+_[a-z_]{1,40}+)"
+_DOT = r"(?:\??\.|::|->)"
+# Without quotes, a value may well be code.
+_CODE = re.compile(
+    rf"""[!&*$@-]{{0,2}} (?:
+        (?:[\w$]{{1,60}}+{_DOT}){{0,9}} [\w$]{{1,60}}+ [(\[<]                           # sha256(text)
+      | (?:{_WORD}{_DOT}){{1,9}} {_WORD} \d{{0,3}} [:\]}},;)]* $                        # settings.KEY_2
+      | [\w.]{{1,100}} (?:Key|Token|Password|Secret|Credentials?|Types?) (?:\$\d+)? \W* $  # OAuth2Token
+      | [a-z]++ (?:[A-Z][a-z]++)++ \d [,;)] $                                           # mergeDeep2,
+    )""",
+    re.VERBOSE,
+)
+
+# Each shape is tried only near one of its cues, which keeps masking off the profile.
+# The one group of a shape is the secret.
+_SHAPES = {
+    # The library wants a token's exact length, which a token that was cut, or a newer one, does not have.
+    "sk- _live_ ghp_ gho_ ghs_ ghu_ _pat_ glpat- xox npm_ pypi- hf_ ya29.": [
+        r"\b((?:sk-|[sr]k_live_|gh[posu]_|github_pat_|glpat-|xox[abpr]-|npm_|pypi-|hf_|ya29\.)"
+        r"(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Za-z\d]{12})[\w-]{20,})"
+    ],
+    "akia asia aiza": [r"\b(A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35})\b"],
+    "eyj": [r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"],
+    "://": [r"://[^\s:/@]{0,200}:([^\s/@{<][^\s/'\"`]{2,200})@"],
+    "cookie:": [r"(?i:\b(?:set-)?cookie): {0,3}([\w.-]{1,100}=[^\s'\"][^\r\n'\"]{5,})"],
+    "bearer basic": [r"(?i:authorization)\W{1,5}(?:Bearer|Basic) ([\w.~+/=-]{12,})"],
+}
+_CUED = [(cues.split(), list(map(re.compile, shapes))) for cues, shapes in _SHAPES.items()]
+_PRIVATE_KEY = re.compile(
+    r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[A-Za-z0-9+/=\s:,\\'\"]|-(?!--))++)"
+)
+_KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}")
+_BASE64_AS_A = bytes.maketrans(f"{ascii_letters}{digits}+/".encode(), b"A" * 64)
+_LINE_OF_A_KEY = re.compile(
+    r"(?:^|(?<=:))[-+]?[ \t]{0,40}+(?=\S{0,63}[a-z])(?=\S{0,63}[A-Z])"
+    r"(?!(?:[A-Z]{1,6}+[a-z]{1,20}+\d{0,2}+){1,24}\r?$)"  # a very long name in camel case
+    r"([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)\r?$",
+    re.MULTILINE,
+)
+
+
+def as_ascii(text: str) -> bytes:
+    """One byte for each character, so that positions agree."""
+    return text.encode("ascii", "replace")
+
+
+def in_context(text: str) -> Iterator[Span]:
+    lowered = as_ascii(text).lower().decode()
+    for cues, shapes in _CUED:
+        for start, end in _lines_holding(cues, lowered):
+            matches = (found for shape in shapes for found in shape.finditer(text, start, end))
+            yield from (found.span(1) for found in matches if not is_commonplace(found[1]))
+    for cue in _CUES_OF_A_NAME:
+        yield from _assigned(cue, text, lowered)
+
+
+def _assigned(cue: str, text: str, lowered: str) -> Iterator[Span]:
+    position = 0
+    while (start := lowered.find(cue, position)) >= 0:
+        position = start + len(cue)
+        found = _ASSIGNMENT.match(text, start)
+        if not (found and _NAME_ENDS_HERE.search(text, max(start - 12, 0), found.end("name"))):
+            continue
+        kind, position = "quoted" if found["quoted"] else "bare", found.end()
+        is_code = kind == "bare" and _CODE.match(text[found.start(kind) : position + 1].rstrip())
+        if re.search("[A-Za-z]", found[kind]) and not (is_code or is_commonplace(found[kind])):
+            yield found.span(kind)
+
+
+def private_keys(text: str) -> Iterator[Span]:
+    """Line by line, so that a masked file keeps its line numbers."""
+    for key in _PRIVATE_KEY.finditer(text):
+        yield from (found.span() for found in _KEY_MATERIAL.finditer(text, *key.span(1)))
+
+
+def lines_of_keys(text: str) -> Iterator[Span]:
+    """A search, a diff or a page of output can show a key's lines without its header."""
+    if b"A" * 64 in as_ascii(text).translate(_BASE64_AS_A):
+        yield from (found.span(1) for found in _LINE_OF_A_KEY.finditer(text))
+
+
+def _lines_holding(cues: Iterable[str], text: str) -> list[Span]:
+    """Each begins a little early, since a header's name may stand on the line before its value."""
+    lines = set()
+    for cue in cues:
+        end = 0
+        while (found := text.find(cue, end)) >= 0:
+            end = text.find("\n", found) + 1 or len(text)
+            lines.add((max(text.rfind("\n", 0, found) - 20, 0), end))
+    return sorted(lines)

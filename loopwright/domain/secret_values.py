@@ -1,0 +1,88 @@
+"""Which values are worth masking, and where. Masking `true` or `localhost` would garble every text."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+Setting = tuple[str, str]  # a name and its value
+
+_SECRET_NAME = re.compile(
+    r"(?i:key|token|secret|passw|passphrase|pwd|credential|cookie)"
+    r"|(?:(?<![A-Za-z])(?i:pass|pw|pin|auth|salt)|(?<=[a-z])(?:Pass|Pin|Auth|Salt)|(?<=[A-Z])PASS)$"
+)
+_ABOUT_A_SETTING = re.compile(
+    r"(?:host|env|module|name|user|database|db|level|dir|path|file|folder|driver|connection|backend|engine"
+    r"|mode|type|kind|format|locale|lang|language|zone|tz|region|store|channel|provider|prefix|header"
+    r"|algorithm|version|title|queue|schema|port|size|timeout|ttl|limit|length|seconds|ms)$",
+    re.IGNORECASE,
+)
+_STAND_INS = (
+    "my|your|the|a|an|some|new|old|test|example|sample|dummy|fake|invalid|wrong|not|change|me|here|goes|to"
+    "|db|api|access|auth|refresh|client|private|user|name|pass|passwd|password|passphrase|pw|pwd|secret|token|key|id"
+    "|foo|bar|baz|x"
+)
+_COMMONPLACE = re.compile(
+    rf"""
+      true|false|yes|no|on|off|none|null|nil|undefined|enabled|disabled|auto|default|required|optional
+    | dev|development|prod|production|testing|staging|local|debug|info|warn|warning|error|verbose
+    | admin|root|guest|postgres|postgresql|mysql|redis|sqlite|read|write|inherit|include|omit|same-origin
+    | str|string|text|int|integer|number|bool|boolean|object|utf-?8|redacted|hidden|placeholder|todo
+    | (?:(?:{_STAND_INS})[-_. ]?){{1,8}}                        # your-password-here
+    | (?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?(?:/[a-z/_-]{{0,30}}\d?)?
+    | [\^~<>=v]{{0,2}}\d{{1,3}}\.\d{{1,3}}(?:\.\d{{1,3}})?      # a version
+    | \$(?-i:[A-Z_][A-Z_\d]*|[a-z_]+) | \$?[{{(].*[}})] | %[sd] | %\(\w+\)s | %\w+% | <.*> | \[.*\]  # a blank
+    | [\Wx_]*
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_PLAIN = re.compile(r"[_./ -]*(?:(?:[A-Z]?[a-z]{1,19}+|[A-Z]{1,19}+)(?:[_./ -]+|$))+|\d{1,9}")
+_LOGIN = re.compile(r"(\w{1,20})[+\w]{0,20}://([^\s:/@]{0,200}):([^\s/]{3,200})@")
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def is_commonplace(value: str) -> bool:
+    """A usual setting, a stand-in for a secret, or a reference to one. It hides nothing."""
+    return len(value) <= 200 and bool(_COMMONPLACE.fullmatch(value))
+
+
+def is_plain(value: str) -> bool:
+    """Words, a path or a small number, which any text might hold by chance."""
+    return bool(_PLAIN.fullmatch(value))
+
+
+def passwords_in(value: str) -> list[str]:
+    """Drivers take a connection string apart, and print the parts. `shop:shop` hides nothing."""
+    logins = _LOGIN.findall(value) if "://" in value else ()
+    return [word for scheme, user, word in logins if word not in (scheme, user) and not is_commonplace(word)]
+
+
+@dataclass
+class Known:
+    """Secrets that are known by value."""
+
+    anywhere: list[str] = field(default_factory=list)
+    beside_name: list[Setting] = field(default_factory=list)  # masked only as in `NAME=value`
+
+    @classmethod
+    def among(cls, settings: Iterable[Setting]) -> Self:
+        """For a file that is secret as a whole, so that even a value under a harmless name counts."""
+        known = cls()
+        for name, value in settings:
+            if is_commonplace(value):
+                continue
+            is_secret = is_secret_name(name)
+            is_setting = bool(_ABOUT_A_SETTING.search(name)) and is_plain(value)
+            if len(value) >= (4 if is_secret else 8) and not (
+                is_setting and (len(value) < 8 or not is_secret)
+            ):
+                known.anywhere.append(value)
+            elif is_secret or (len(value) >= 4 and not value.isdigit()):
+                known.beside_name.append((name, value))
+        return known
+
+    def __add__(self, other: "Known") -> "Known":
+        return Known(self.anywhere + other.anywhere, self.beside_name + other.beside_name)

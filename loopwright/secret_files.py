@@ -1,0 +1,138 @@
+"""Which files hold secrets, by their names or their content, and what those secrets are."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from dotenv.parser import parse_stream
+
+from loopwright.domain.protection import patterns
+from loopwright.domain.secret_shapes import SECRET_NAME, in_context, private_keys
+from loopwright.domain.secret_values import Known, Setting, is_commonplace, is_plain, passwords_in
+from loopwright.tokens import find_tokens
+
+MOST_READ = 1_000_000  # bytes of a file
+RANDOM_LENGTH = 16  # in source code, a shorter password is most often a test's
+
+_SECRET = patterns(
+    [
+        *(".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars", "*.secret", "*.secrets", "*.token"),
+        *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx", "*.keytab"),
+        *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "secring.*", "*.tfstate", "*.tfstate.backup"),
+        *(".netrc", "_netrc", ".pgpass", ".htpasswd", ".git-credentials", ".pypirc", ".dockercfg", ".s3cfg"),
+        *(".vault-token", ".vault_pass*", "kubeconfig", "*.kubeconfig", "client_secret*.json"),
+        *(
+            f"{stem}{suffix}"
+            for stem in ("secrets", ".secrets", "credentials", ".credentials")
+            for suffix in ("", ".json", ".yml", ".yaml", ".toml", ".ini", ".properties", ".txt", ".csv")
+        ),
+        *("!*.example", "!*.sample", "!*.template", "!*.dist", "!*.pub", "!*.md", "!*.d.ts"),
+    ]
+)
+_CONFIGURATION = patterns(
+    [
+        *("*.yml", "*.yaml", "*.json", "*.toml", "*.ini", "*.cfg", "*.conf", "*.cnf", "*.properties"),
+        *("*.tfvars", "*.config", ".*rc", "config", "!package.json", "!*lock.*", "!*.schema.json"),
+    ]
+)
+_TRANSLATIONS = {"locale", "locales", "i18n", "l10n", "lang", "translations", "messages"}
+_PUBLIC = re.compile(r"-----BEGIN (?:CERTIFICATE|[A-Z ]*PUBLIC KEY)")
+_SETTING = re.compile(
+    r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]*[:=][ \t]*+"""
+    r"""(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|(?![{\[|>])([^\n]+))"""
+)
+_NAMES_A_SECRET = re.compile(rf"{SECRET_NAME}$")
+
+
+def is_secret_file(path: Path) -> bool:
+    """By its name or its content. An unreadable file counts as secret; a folder or a link does not."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        text = beginning_of(path)
+    except OSError:
+        return True
+    return is_secret_as_a_whole(path, text) or bool(secrets_in(path, text))
+
+
+def beginning_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return as_text(file.read(MOST_READ))
+
+
+def as_text(content: bytes) -> str:
+    """Secrets are ASCII nearly always, and without its zero bytes UTF-16 reads as that too."""
+    return content[:MOST_READ].replace(b"\0", b"").decode("utf-8-sig", "ignore").replace("\r\n", "\n")
+
+
+def has_secret_name(path: PurePath) -> bool:
+    return _SECRET.match_file(path.name.lower())
+
+
+def is_configuration(path: PurePath) -> bool:
+    return _CONFIGURATION.match_file(path.name.lower()) and _TRANSLATIONS.isdisjoint(path.parts[-3:])
+
+
+def is_secret_as_a_whole(path: PurePath, text: str) -> bool:
+    """A certificate is public, whatever its name."""
+    is_public = (
+        text.lstrip().startswith(("-----", "#")) and _PUBLIC.search(text) and "PRIVATE KEY" not in text
+    )
+    return has_secret_name(path) and not (is_public and path.suffix in (".pem", ".key"))
+
+
+def secrets_in(path: PurePath, text: str) -> list[str]:
+    """Those that can be told from the rest of a file. Fewer than are masked, where a mistake costs less."""
+    certain = [text[start:end] for start, end in (*private_keys(text), *find_tokens(text))]
+    likely = [text[start:end] for start, end in in_context(text)]
+    if is_configuration(path):
+        likely += (value for _, value in _named_as_secrets(text))
+    elif path.suffix not in ("", ".txt"):
+        likely = [each for each in likely if len(each) >= RANDOM_LENGTH and not is_plain(each)]
+    return list(dict.fromkeys(certain + likely))
+
+
+def known_from(path: PurePath, text: str) -> Known:
+    """Every value of a file that is secret as a whole, and the secrets of any other."""
+    if is_secret_as_a_whole(path, text):
+        return Known.among(_every_value(path, text))
+    telling = [each for each in secrets_in(path, text) if len(each) >= 6 and not is_plain(each)]
+    return Known(telling, [setting for setting in _named_as_secrets(text) if setting[1] not in telling])
+
+
+def _named_as_secrets(text: str) -> Iterator[Setting]:
+    for name, value in _settings(text):
+        is_prose = " " in value and "phrase" not in name.lower()
+        is_reference = "${" in value or "{{" in value or value.startswith(("./", "../", "~/", "!", "*", "&"))
+        is_address = "://" in value and not passwords_in(value)
+        is_harmless = is_prose or is_reference or is_address or is_commonplace(value)
+        if len(value) >= 4 and _NAMES_A_SECRET.search(name) and not is_harmless:
+            yield name, value
+
+
+def _settings(text: str) -> Iterator[Setting]:
+    """As they are written, in any format that puts `:` or `=` after a name. It need not be well formed."""
+    for name, double, single, bare in _SETTING.findall(text):
+        yield name, double or single or re.split(r"\s#", bare)[0].strip().removesuffix(",")
+
+
+def _every_value(path: PurePath, text: str) -> Iterator[Setting]:
+    is_dotenv = "env" in path.name.lower()
+    if is_dotenv:  # as programs read them, with escapes undone and lines joined
+        yield from (
+            (each.key, each.value) for each in parse_stream(io.StringIO(text)) if each.key and each.value
+        )
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith(("#", ";")):  # an old secret is often only commented out
+            yield from _named_as_secrets(line)
+        elif path.name.endswith("netrc"):
+            yield from re.findall(r"\b(password|account)\s+(\S+)", line)
+        elif path.name in (".pgpass", ".htpasswd"):
+            yield "password", line.split(":", 4)[-1]
+        elif re.fullmatch(r"\w+://\S+|[\w+/]{16,}=*", line):
+            yield "key", line
+        elif settings := list(_settings(line)):
+            yield from settings
+        elif not (is_dotenv or line.startswith(("-----", "[")) or line.endswith(":") or len(line) > 1_000):
+            yield from (("value", each.strip("\"' ")) for each in line.removeprefix("- ").split(","))
