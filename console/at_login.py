@@ -54,7 +54,7 @@ def install(settings: Settings) -> None:
         write_whole(service.file, service.text)
     except OSError as error:
         raise BadInput(f"{service.file} cannot be written: {error.strerror}.") from None
-    enabled = subprocess.run(service.enable, capture_output=True, text=True)
+    enabled = subprocess.run(service.enable, env=os.environ, capture_output=True, text=True)
     if enabled.returncode:
         remove(settings)
         raise BadInput(
@@ -72,7 +72,8 @@ def remove(settings: Settings) -> Path | None:
     if not service.file.exists():
         return None
     if shutil.which(service.disable[0]):
-        subprocess.run(service.disable, capture_output=True)  # fails if it was not loaded, which is as good
+        # It fails if the service was not loaded, which is as good.
+        subprocess.run(service.disable, env=os.environ, capture_output=True)
     service.file.unlink()
     return service.file
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from loopwright import environment
+
 if TYPE_CHECKING:
     from console.engine import Engine
 
@@ -38,6 +40,7 @@ Task = Annotated[str | None, Option(help="The task that --round counts in; by de
 
 
 def main() -> None:
+    environment.conceal()  # `worker`, `inbox`, `run` and `watch` may live for days
     # Most of a short command is imports, whose objects the collector would scan again and again, and at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
@@ -49,12 +52,16 @@ def main() -> None:
         from sqlalchemy.exc import OperationalError
 
         from console.terminal import complain
+        from loopwright import disk
         from loopwright.domain.errors import BadInput
+        from loopwright.settings import data_folder
         from loopwright.store.backends import cause_of
 
-        if isinstance(error, OperationalError):
+        if shortage := disk.shortage(data_folder()):
+            complain(f"{shortage} This command failed: {cause_of(error)}.")
+        elif isinstance(error, OperationalError):
             complain(f"The store failed: {cause_of(error)}. Try again once it is back.")
-        elif isinstance(error, BadInput):
+        elif isinstance(error, BadInput) or disk.is_lack_of_room(error):
             complain(str(error))
         else:
             raise

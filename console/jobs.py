@@ -133,7 +133,9 @@ def with_absolute_paths(value: Any, folder: Path, *, is_path: bool = False) -> A
 
 
 def _current_repository() -> str | None:
-    found = subprocess.run(["git", "rev-parse", "--show-toplevel"], capture_output=True, text=True)
+    found = subprocess.run(
+        ["git", "rev-parse", "--show-toplevel"], env=os.environ, capture_output=True, text=True
+    )
     if found.returncode and any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents)):
         raise BadInput(f"Git cannot read this repository: {found.stderr.strip()}")
     return found.stdout.removesuffix("\n") or None

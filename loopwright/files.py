@@ -37,12 +37,16 @@ def write_whole(path: Path, text: str, *, durably: bool = False) -> None:
     """A reader, or a crash, meets the old file or the new one, never half of each."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid4().hex}")
-    with draft.open("wb") as file:
-        file.write(text.encode())
-        if durably:
-            file.flush()
-            os.fsync(file)
-    draft.replace(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            if durably:
+                file.flush()
+                os.fsync(file)
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def make_once(folder: Path, fill: Callable[[Path], None]) -> None:

@@ -1,6 +1,7 @@
 """Finding the `temporal` program, or installing it once under the data folder."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import sys
@@ -38,15 +39,16 @@ def _install(folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     if conda := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
         command = [conda, "create", "-qy", "-p", str(folder), "--override-channels", "-c", "conda-forge"]
-        done = subprocess.run([*command, "temporalio-cli"], capture_output=True, text=True)
+        done = subprocess.run([*command, "temporalio-cli"], env=os.environ, capture_output=True, text=True)
         if done.returncode:
             raise BadInput(f"{conda} could not install Temporal: {done.stderr.strip()[-500:]}\n{ADVICE}")
         return folder / "bin/temporal"
     folder.mkdir()
-    try:
-        asyncio.run(_download(folder))
-    except RuntimeError as error:
-        raise BadInput(f"Temporal could not be downloaded: {str(error).splitlines()[0]}\n{ADVICE}") from None
+    # In a process of its own, which has the variables that the SDK's Rust core needs, such as a proxy's.
+    command = [sys.executable, "-P", "-m", __name__, str(folder)]
+    done = subprocess.run(command, env=os.environ, capture_output=True, text=True)
+    if done.returncode:
+        raise BadInput(f"Temporal could not be downloaded: {done.stderr.strip()[-500:]}\n{ADVICE}")
     return next(folder.glob("temporal*"))
 
 
@@ -56,3 +58,10 @@ async def _download(folder: Path) -> None:
 
     server = await WorkflowEnvironment.start_local(download_dest_dir=str(folder))
     await server.shutdown()
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(_download(Path(sys.argv[1])))
+    except RuntimeError as error:
+        sys.exit(str(error).splitlines()[0])

@@ -6,12 +6,12 @@ from base64 import b64encode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from playwright.async_api import BrowserContext, CDPSession, Error, Page, async_playwright
+from playwright.async_api import BrowserContext, CDPSession, Error, Page
 
 from activities.browser.traffic import PageRequest, Traffic
 from activities.models.types import Json
 from activities.sources.errors import FetchError
-from activities.sources.rendering import launch
+from activities.sources.rendering import driver, launch
 from activities.sources.wire import Reply
 from loopwright.domain.text import abridge, tagged
 
@@ -30,7 +30,7 @@ class Window:
     @classmethod
     @asynccontextmanager
     async def opened(cls, program: str, traffic: Traffic) -> AsyncIterator["Window"]:
-        async with async_playwright() as playwright, await launch(playwright, program) as chromium:
+        async with driver() as playwright, await launch(playwright, program) as chromium:
             context = await chromium.new_context(service_workers="block", accept_downloads=False)
             window = cls(context, await chromium.new_browser_cdp_session(), traffic)
             try:

@@ -3,8 +3,9 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from weakref import WeakKeyDictionary
 from activities.sources.errors import FetchError
 from activities.sources.fetcher import Page
 from activities.sources.wire import HEADERS, MOST_BYTES
+from loopwright import environment
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright, Route
@@ -46,6 +48,16 @@ def find_chromium(configured: Path | None) -> str | None:
     return next(filter(None, map(shutil.which, [str(configured)] if configured else PROGRAMS)), None)
 
 
+def driver() -> "AbstractAsyncContextManager[Playwright]":
+    """Playwright's own process, without our keys. It has no option for that, and would copy `os.environ`."""
+    from playwright.async_api import async_playwright
+
+    for name, module in list(sys.modules.items()):  # its versions differ in what they call the module
+        if name.startswith("playwright.") and "get_driver_env" in vars(module):
+            vars(module)["get_driver_env"] = lambda: environment.public() | {"PW_LANG_NAME": "python"}
+    return async_playwright()
+
+
 async def launch(playwright: "Playwright", program: str) -> "Browser":
     return await playwright.chromium.launch(
         executable_path=program,
@@ -62,14 +74,14 @@ async def render(page: Page, get: Get, browser: Path | None) -> bytes:
         await asyncio.to_thread(import_module, "playwright.async_api")
     except ImportError:
         raise FetchError("unreadable", f"{problem}; install loopwright[browser] to render it.") from None
-    from playwright.async_api import Error, async_playwright
+    from playwright.async_api import Error
 
     program = find_chromium(browser)
     if not program:
         raise FetchError("unreadable", f"{problem}; install Chromium or set web.browser to render it.")
     vacancies = _vacancies.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MOST_BROWSERS))
     try:
-        async with vacancies, async_playwright() as playwright, asyncio.timeout(MOST_SECONDS):
+        async with vacancies, driver() as playwright, asyncio.timeout(MOST_SECONDS):
             return await _visit(await launch(playwright, program), page, get)
     except TimeoutError:
         raise FetchError("unreadable", f"{problem}, which ran for over {MOST_SECONDS:g} seconds.") from None

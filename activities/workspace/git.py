@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from loopwright import environment
+
 TIMEOUT_SECONDS = 900
 
 
@@ -15,7 +17,7 @@ class GitError(Exception):
 
 @dataclass(frozen=True)
 class Git:
-    """Git in `folder`, deaf to GIT_* variables other than `env`, and running no hook."""
+    """Git in `folder`, with no key and no GIT_* variable other than `env`, and running no hook."""
 
     folder: Path
     env: Mapping[str, str | Path] = field(default_factory=dict)
@@ -34,7 +36,7 @@ class Git:
             **self.config,
         }
         settings = [word for name, value in config.items() for word in ("-c", f"{name}={value}")]
-        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        env = environment.public()
         env |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C.UTF-8"} | {k: str(v) for k, v in self.env.items()}
         try:
             done = subprocess.run(

@@ -1,5 +1,6 @@
 """Where SQLite and PostgreSQL differ. On both, one transaction writes at a time and readers never wait."""
 
+import os
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
@@ -25,6 +26,8 @@ def engine_for(url: URL) -> Engine:
             return engine
         case "postgresql" | "postgres":
             url = url.set(drivername="postgresql+psycopg", query=NETWORK | dict(url.query))
+            if password := not url.password and os.environ.get("PGPASSWORD"):  # concealed from libpq
+                url = url.set(password=password)
             return create_engine(url, hide_parameters=True, pool_pre_ping=True)
         case other:
             raise ArgumentError(f"it must be SQLite or PostgreSQL, not {other}")
