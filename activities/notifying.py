@@ -1,6 +1,7 @@
 """One attempt at a notice, to each target that does not have it yet."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -13,14 +14,25 @@ from activities.failures import Expected
 from activities.registry import Implementation, implements
 from activities.site import Resources, Site
 from activities.targets import Target, targets
-from loopwright.domain.contracts import NOTIFY, Event, EventKind, Notified, Notify
+from loopwright.domain.contracts import (
+    LOG_UNDELIVERED,
+    NOTIFY,
+    Event,
+    EventKind,
+    Message,
+    Notified,
+    Notify,
+    Undelivered,
+)
 from loopwright.domain.errors import BadInput
-from loopwright.domain.notices import Notifying, Wording, word
+from loopwright.domain.notices import News, Notifying, Wording, word
 from loopwright.domain.text import digest
 from loopwright.settings import Settings
 from loopwright.store import claims, runs
 
 MOST_AT_ONCE = 16  # so that a service that hangs leaves the worker's other slots to runs
+
+log = logging.getLogger(__name__)
 
 
 def notifying(settings: Settings) -> Notifying | None:
@@ -64,24 +76,41 @@ async def _attempt(site: Site, order: Notify, target: Target, wording: Wording) 
         trouble, retry_in = await target.send(wording), order.retry_in
     except BadInput:
         trouble, retry_in = "its URL is malformed", None
-    what = f"The {news.occasion} notice{news.gate and f' for {news.gate}'}"
-    kind: EventKind
-    if not trouble:
-        kind, text = "step", f"{what} was sent to {target}."
-    elif retry_in:
-        kind, text = "retry", f"{what} did not reach {target}: {trouble}. Trying again in {retry_in} s."
+    if trouble:
+        kind, text = _mishap(news, f"did not reach {target}: {trouble}", retry_in)
     else:
-        kind, text = (
-            "failure",
-            f"{what} did not reach {target}: {trouble}. `loopwright test-notice` tries it.",
-        )
+        kind, text = "step", f"{_name(news)} was sent to {target}."
+    await _record(site, kind, text, claim)
+    return kind != "retry"
+
+
+@implements(LOG_UNDELIVERED)
+async def log_undelivered(resources: Resources, order: Undelivered) -> Message:
+    """For an attempt that failed as a whole, and so could not tell of it itself."""
+    kind, text = _mishap(order.news, f"could not be sent: {order.trouble.rstrip('.')}", order.retry_in)
+    await _record(await resources.site(order.news.about), kind, text)
+    return Message()
+
+
+def _name(news: News) -> str:
+    return f"The {news.occasion} notice{news.gate and f' for {news.gate}'}"
+
+
+def _mishap(news: News, what: str, retry_in: int | None) -> tuple[EventKind, str]:
+    if retry_in:
+        return "retry", f"{_name(news)} {what}. Trying again in {retry_in} s."
+    log.warning("Gave up on the notice %s of the run with the key %s.", news.name, news.about)
+    return "failure", f"{_name(news)} {what}. It is given up. `loopwright test-notice` tries the targets."
+
+
+async def _record(site: Site, kind: EventKind, text: str, claim: str | None = None) -> None:
+    event = Event(id=uuid4().hex, at=datetime.now(UTC), kind=kind, text=text)
 
     def record(db: Connection) -> None:
-        if kind != "retry":
+        if claim and kind != "retry":
             claims.take(db, site.key, claim)
             claims.fulfil(db, site.key, claim, kind)
-        runs.log(db, site.key, [Event(id=uuid4().hex, at=datetime.now(UTC), kind=kind, text=text)])
+        runs.log(db, site.key, [event])
 
     await site.store.write(record)
     await site.store.write(refile_log, site.key, site.folder)  # the run may have made its last checkpoint
-    return kind != "retry"

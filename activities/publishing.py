@@ -26,7 +26,6 @@ from loopwright.domain.state import Delivery, RunState
 from loopwright.domain.text import Ref
 from loopwright.files import write_beside
 from loopwright.store import fences, ledger, runs, texts
-from loopwright.store.fences import Pen
 
 
 @implements(KEEP)
@@ -38,7 +37,7 @@ async def keep(resources: Resources, message: Keep) -> Kept:
 async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     state, site = message.state, Site(resources, message.state)
     assert state.decided_at
-    pen = Pen(state.key, f"{state.key}/checkpoints", fences.epoch_at(state.decided_at))
+    pen = fences.checkpoints_pen(state.key, state.decided_at)
     state.folder = str(site.folder)
 
     def record(db: Connection) -> bool:

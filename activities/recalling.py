@@ -7,7 +7,7 @@ from activities.registry import implements
 from activities.site import Resources
 from loopwright.domain.contracts import MAX_PAYLOAD, RECALL, RECALL_MORE, Named, Parcel
 from loopwright.domain.errors import BadInput
-from loopwright.domain.state import PRUNED
+from loopwright.domain.state import PRUNED, RunState
 from loopwright.domain.text import pages
 from loopwright.store import runs, texts
 
@@ -36,16 +36,16 @@ def _reopen(db: Connection, run_id: str, workflow_type: str | None) -> Parcel:
         raise BadInput(f"Run `{state.id}` {PRUNED}. Start the job anew.")
     if state.kind.title() != workflow_type:
         raise BadInput(f"Run `{state.id}` is a {state.kind}. Resume it with that workflow type.")
+    runs.reopen(db, state.key)
+    return pack(db, state)
+
+
+def pack(db: Connection, state: RunState) -> Parcel:
     if len((saved := state.model_dump_json()).encode()) > MAX_STATE_BYTES:
         raise BadInput(
             f"Run `{state.id}` has a record of over {MAX_STATE_BYTES // 10**6} MB, too large to go on from. "
             "`restore` gives you its work. Split the rest into smaller jobs."
         )
-    runs.reopen(db, state.key)
-    return _pack(db, saved)
-
-
-def _pack(db: Connection, saved: str) -> Parcel:
     first, *rest = pages(saved, PIECE)
     following = None
     for piece in reversed(rest):

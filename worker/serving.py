@@ -26,6 +26,7 @@ from activities import (
     publishing,
     recalling,
     scheduling,
+    taking_over,
 )
 from activities.agent import stints
 from activities.briefs import collecting, writing
@@ -41,6 +42,7 @@ from worker.documents import DocumentReader
 from worker.health import Health
 from worker.inbox import WithInbox, inbox_url, run_path
 from worker.starting import find_namespace, join, patiently
+from worker.upgrading import Upgrader
 from workflows.brief import Brief
 from workflows.loop import Loop
 from workflows.mission import Mission
@@ -62,7 +64,7 @@ ACTIVITIES = (
         scheduling.next_run,
     ),
     *(collecting.open_edition, collecting.collect, collecting.pile_up, writing.write_brief),
-    notifying.notifier(inbox_url, run_path),
+    *(notifying.notifier(inbox_url, run_path), notifying.log_undelivered, taking_over.take_over),
 )
 # Sharing these modules, instead of importing them again for each run, keeps a waiting run small.
 RUNNER = SandboxedWorkflowRunner(
@@ -123,6 +125,11 @@ async def _serve(settings: Settings, meter: MetricMeter, health: Health) -> None
             meanwhile(health.watch("store", lambda: store.read(lambda db: db.scalar(select(1)))))
         if options.metrics and searchable:
             meanwhile(metrics.take_census(client, settings.temporal.task_queue, meter))
+        upgrader = Upgrader(
+            client, store, settings.temporal.task_queue, {each.__name__ for each in WORKFLOWS}
+        )
+        await upgrader.upgrade_all()  # before polling, since today's code cannot replay those histories
+        meanwhile(upgrader.keep_looking())
         async with _worker(client, resources):  # leaving it drains; if its polling fails for good, it raises
             health.stage = "serving"
             _announce(settings)

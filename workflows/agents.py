@@ -99,7 +99,7 @@ async def _respond(run: Run, agent: str, asked: Asked) -> Response:
     if isinstance(asked.request, SiteWrite):
         return Response(asked=asked, answer=await run.ask(questions.site_write(agent, asked.request)))
     answer = await run.ask(questions.permission(agent, asked.request))
-    with run.in_one_history():
+    with run.acting_on(answer):
         trouble = await _grant(run, asked.request) if answer.approved else ""
     return Response(asked=asked, answer=answer, trouble=trouble)
 

@@ -3,27 +3,30 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from typing import Any, ClassVar
 
 from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError, FailureError, is_cancelled_exception
 
-from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RECALL_MORE, RESUME, Named
+from loopwright.domain.contracts import BAD_INPUT, CAST, READ_DOCUMENT, RECALL, RESUME, Handover, Named
 from loopwright.domain.errors import BadInput, suggest
-from loopwright.domain.gates import MAX_NOTE, read_answer
+from loopwright.domain.gates import Gate, read_answer
 from loopwright.domain.job import Job, Kind, parse_job
+from loopwright.domain.signals import read_steering
 from loopwright.domain.state import Budget, Outcome, RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
 from workflows.carrying import within_one_history
 from workflows.endings import Ending
+from workflows.loading import pick_up, unpack
 from workflows.notices import tell
 from workflows.preparing import reconfirm
 from workflows.run import Run
+from workflows.upgrading import obey_a_cancellation, take_over
 
 MOST_IGNORED_KEPT = 20
-MOST_STEERING = 100
 SIGNALS = ("approve", "reject", "steer", "pause", "resume")
 
 
@@ -39,6 +42,8 @@ class RunWorkflow:
         )
         self._run = Run(state)
         self._started = False
+        self._signals = count()
+        self._applied: set[int] = set()  # the signals, by position, that came with the saved state
 
     async def method(self, run: Run) -> None:
         raise NotImplementedError
@@ -61,45 +66,52 @@ class RunWorkflow:
 
     async def _start(self, arguments: Sequence[object]) -> None:
         run = self._run
-        if list(arguments) == [RESUME]:
-            await self._recall()
-            return
-        job = run.state.job = parse_job(self.kind, arguments)
-        run.state.budget = Budget(usd=job.limits.usd, minutes=job.limits.minutes)
-        self._started = run.schedule is not None  # nobody is watching, so even a refusal goes on record
-        cast = await run.quickly(CAST, run.state)
-        run.state.roster, run.state.longest_history = cast.roster, cast.longest_history
-        self._started = True
-        await run.enter("preflight", f"Started a {self.kind}: {shorten(job.goal, 200)}")
-
-    async def _recall(self) -> None:
-        loading = asyncio.create_task(self._load())
+        loading = asyncio.create_task(self._load(arguments))
         try:
             await asyncio.shield(loading)
         finally:  # a cancellation waits for the state, so that the ending goes on record
-            await loading
-        if not workflow.info().continued_run_id:
-            await reconfirm(self._run)
+            handover, were_open = await loading
+        await obey_a_cancellation(handover)
+        if handover.saved:
+            await pick_up(run, were_open)
+        elif list(arguments) != [RESUME]:
+            cast = await run.quickly(CAST, run.state)
+            run.state.roster, run.state.longest_history = cast.roster, cast.longest_history
+            self._started = True
+            await run.enter("preflight", f"Started a {self.kind}: {shorten(run.state.job.goal, 200)}")
+        elif not workflow.info().continued_run_id:
+            await reconfirm(run)
 
-    async def _load(self) -> None:
-        run = self._run
-        parcels = [await run.act(RECALL, Named(id=run.state.id), "Load the saved state")]
-        while ref := parcels[-1].following:
-            parcels.append(await run.act(RECALL_MORE, Named(id=ref), "Load more of the saved state"))
-        saved = RunState.model_validate_json("".join(parcel.piece for parcel in parcels))
-        run.state, self._started = saved, True
-        if not workflow.info().continued_run_id:
-            saved.outcome, saved.summary, saved.paused = None, "", False
-            saved.gates, saved.asked, saved.notices_due = {}, {}, {}
+    async def _load(self, arguments: Sequence[object]) -> tuple[Handover, list[Gate]]:
+        """Also returns the gates that were open, since waiting signals may answer them at once."""
+        run, handover = self._run, await take_over()
+        self._applied = set(handover.applied)
+        if handover.saved:
+            run.state = await unpack(handover.saved)
+        elif list(arguments) == [RESUME]:
+            parcel = await run.act(RECALL, Named(id=run.state.id), "Load the saved state")
+            saved = run.state = await unpack(parcel)
+            if not workflow.info().continued_run_id:
+                saved.outcome, saved.summary, saved.paused = None, "", False
+                saved.gates, saved.asked, saved.acting_on, saved.notices_due = {}, {}, {}, {}
+        else:
+            job = run.state.job = parse_job(self.kind, arguments)
+            run.state.budget = Budget(usd=job.limits.usd, minutes=job.limits.minutes)
+            self._started = run.schedule is not None  # nobody is watching, so even a refusal goes on record
+            return handover, []
+        self._started = True
+        return handover, list(run.state.gates.values())
 
-    async def _loaded(self) -> RunState:
-        """A signal that comes before the state does is meant for that state."""
+    async def _is_news(self) -> bool:
+        """Every handler asks this first, and once. A signal that comes before the state does waits for it."""
+        position = next(self._signals)
         await workflow.wait_condition(lambda: self._started or self._run.state.outcome is not None)
-        return self._run.state
+        return position not in self._applied
 
     async def _finish(self, outcome: Outcome, summary: str) -> None:
         state = self._run.state
-        state.outcome, state.summary, state.gates = outcome, summary, {}
+        if not state.outcome:  # else it had ended just before an upgrade
+            state.outcome, state.summary, state.gates = outcome, summary, {}
         await workflow.wait_condition(workflow.all_handlers_finished)
         if self._started:  # a refused input must not hide an earlier run of this id
             saving = asyncio.create_task(self._publish_ending())
@@ -123,7 +135,9 @@ class RunWorkflow:
         await self._answer("reject", arguments)
 
     async def _answer(self, signal: str, arguments: Sequence[object]) -> None:
-        state = await self._loaded()
+        if not await self._is_news():
+            return
+        state = self._run.state
         try:
             answer = read_answer(signal == "approve", arguments, state.gates, state.answers)
         except BadInput as reason:
@@ -135,31 +149,35 @@ class RunWorkflow:
 
     @workflow.signal(description="Text that every agent reads at its next turn")
     async def steer(self, *arguments: Any) -> None:
-        steering = (await self._loaded()).steering
-        match arguments:
-            case [str(text)] if text.strip() and len(text) <= MAX_NOTE and len(steering) < MOST_STEERING:
-                steering.append(text.strip())
-                await self._publish(f"Steering: {text}")
-            case _:
-                limits = f"of up to {MAX_NOTE:,} characters, at most {MOST_STEERING} times a run"
-                await self._ignore("steer", f"it needs one argument: text {limits}")
+        if not await self._is_news():
+            return
+        steering = self._run.state.steering
+        try:
+            steering.append(read_steering(arguments, steering))
+        except BadInput as reason:
+            await self._ignore("steer", str(reason))
+        else:
+            await self._publish(f"Steering: {steering[-1]}")
 
     @workflow.signal(description="Spend nothing until `resume`")
     async def pause(self, *_: Any) -> None:
-        (await self._loaded()).paused = True
-        await self._publish("Paused.")
+        if await self._is_news():
+            self._run.state.paused = True
+            await self._publish("Paused.")
 
     @workflow.signal(description="Go on after `pause`")
     async def resume(self, *_: Any) -> None:
-        (await self._loaded()).paused = False
-        await self._publish("Resumed.")
+        if await self._is_news():
+            self._run.state.paused = False
+            await self._publish("Resumed.")
 
     @workflow.signal(dynamic=True)
     async def unknown(self, name: str, arguments: Sequence[RawValue]) -> None:
-        await self._ignore(shorten(name, 40), f"there is no such signal ({suggest(name, SIGNALS)})")
+        if await self._is_news():
+            await self._ignore(shorten(name, 40), f"there is no such signal ({suggest(name, SIGNALS)})")
 
     async def _ignore(self, signal: str, reason: str) -> None:
-        state = await self._loaded()
+        state = self._run.state
         entry = f"`{signal}` at {workflow.now():%H:%M:%S.%f} UTC changed nothing: {shorten(reason, 500)}"
         state.ignored = [*state.ignored, entry][-MOST_IGNORED_KEPT:]
         await self._publish(entry)

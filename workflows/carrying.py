@@ -12,7 +12,8 @@ from workflows.run import Run
 
 async def within_one_history(run: Run, method: Coroutine[Any, Any, None]) -> None:
     """Returns or raises as `method` does, unless the workflow continues as new first."""
-    task = asyncio.create_task(method)
+    task, tidying = asyncio.create_task(method), asyncio.create_task(run.withdraw_leftover_gates())
+    task.add_done_callback(lambda _: tidying.cancel())
 
     def must_act() -> bool:
         return task.done() or (run.is_at_rest and workflow.all_handlers_finished())

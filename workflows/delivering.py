@@ -25,7 +25,7 @@ async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
             break
         answer = await run.decide(questions.deliver(state, whole, inspected, refusal))
         if answer.approved:
-            with run.in_one_history():
+            with run.acting_on(answer):
                 refusal = await _deliver(run, whole, "branch" if answer.choice == "branch" else "apply")
         else:
             whole.send_back(answer.note)

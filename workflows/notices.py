@@ -3,16 +3,22 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from temporalio import workflow
 from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import ActivityError, ChildWorkflowError, WorkflowAlreadyStartedError
+from temporalio.exceptions import (
+    ActivityError,
+    ChildWorkflowError,
+    WorkflowAlreadyStartedError,
+    is_cancelled_exception,
+)
 
-from loopwright.domain.contracts import NOTIFY, Notify
+from loopwright.domain.contracts import LOG_UNDELIVERED, NOTIFY, Notify, Undelivered
 from loopwright.domain.notices import News
 from loopwright.domain.state import Occasion, RunState
-from workflows.record import Record, execute
+from workflows.record import Record, execute, execute_locally
+from workflows.upgrading import obey_a_cancellation, take_over
 
 WAITS = (2, 10, 60, 300, 900)  # seconds between attempts
 
@@ -21,21 +27,33 @@ WAITS = (2, 10, 60, 300, 900)  # seconds between attempts
 class Notice:
     @workflow.run
     async def run(self, news: News) -> None:
-        with suppress(ActivityError):
-            for wait in (*WAITS, None):
-                notified = await execute(NOTIFY, Notify(news=news, retry_in=wait), "Send the notice")
-                if notified.is_settled or not wait:
-                    return
-                await workflow.sleep(wait)
+        """An upgraded notice just begins again, since the store knows which targets have it."""
+        await obey_a_cancellation(await take_over())
+        for wait in (*WAITS, None):
+            if await _attempt(news, wait) or not wait:
+                return
+            await workflow.sleep(wait)
 
 
-def plan_notices(run: Record, gate: str) -> None:
+async def _attempt(news: News, retry_in: int | None) -> bool:
+    """True if no target is left to try again."""
+    try:
+        return (await execute(NOTIFY, Notify(news=news, retry_in=retry_in), "Send the notice")).is_settled
+    except ActivityError as error:
+        if is_cancelled_exception(error):
+            raise
+        trouble = getattr(error.cause, "message", "its step failed")
+    with suppress(ActivityError):  # the worker's log has it, even if the store cannot take it
+        await execute_locally(LOG_UNDELIVERED, Undelivered(news=news, retry_in=retry_in, trouble=trouble))
+    return False
+
+
+def plan_notices(run: Record, gate: str, opened_at: datetime) -> None:
     """The plan is in the state, so that it outlives this history."""
     if run.notifying:
-        now, hours = workflow.now(), run.notifying.remind_after_hours
-        run.state.notices_due[gate] = {"gate": now}
-        if hours:
-            run.state.notices_due[gate]["reminder"] = now + timedelta(hours=hours)
+        run.state.notices_due[gate] = {"gate": opened_at}
+        if hours := run.notifying.remind_after_hours:
+            run.state.notices_due[gate]["reminder"] = opened_at + timedelta(hours=hours)
 
 
 @contextmanager

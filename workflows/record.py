@@ -43,6 +43,17 @@ async def execute(contract: Contract[In, Out], message: In, summary: str) -> Out
     return result
 
 
+async def execute_locally(contract: Contract[In, Out], message: In) -> Out:
+    result: Out = await workflow.execute_local_activity(
+        contract.name,
+        message,
+        result_type=contract.returns,
+        start_to_close_timeout=timedelta(minutes=2),
+        retry_policy=RETRIES,
+    )
+    return result
+
+
 class Record:
     def __init__(self, state: RunState) -> None:
         self.state = state
@@ -102,11 +113,4 @@ class Record:
 
     async def quickly(self, contract: Contract[In, Out], message: In) -> Out:
         self._task_began()
-        result: Out = await workflow.execute_local_activity(
-            contract.name,
-            message,
-            result_type=contract.returns,
-            start_to_close_timeout=timedelta(minutes=2),
-            retry_policy=RETRIES,
-        )
-        return result
+        return await execute_locally(contract, message)

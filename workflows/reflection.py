@@ -1,16 +1,20 @@
 """The `Reflection` workflow: the commander looks back on a finished run and its feedback."""
 
-from typing import NoReturn
+import json
+from typing import Any, NoReturn
 
 from temporalio import workflow
 
 from loopwright.domain.agents import GaveUp
 from loopwright.domain.briefings import Reflecting
+from loopwright.domain.formats import migrated
 from loopwright.domain.gates import Gate
 from loopwright.domain.state import RunState
 from workflows.agents import try_for
 from workflows.endings import Ending
+from workflows.loading import unpack
 from workflows.run import Run
+from workflows.upgrading import obey_a_cancellation, take_over
 
 
 class _Unwatched(Run):
@@ -23,9 +27,17 @@ class _Unwatched(Run):
 @workflow.defn
 class Reflection:
     @workflow.run
-    async def run(self, state: RunState) -> str:
+    async def run(self, first_state: dict[str, Any]) -> str:
         """Returns why it came to nothing, if it did."""
+        handover = await take_over()
+        await obey_a_cancellation(handover)
+        if handover.saved:
+            state = await unpack(handover.saved)
+        else:
+            state = RunState.model_validate_json(migrated(json.dumps(first_state)))
         assert state.about
+        if state.outcome:  # it was upgraded in its last moment
+            return state.summary
         state.key, run = workflow.info().first_execution_run_id, _Unwatched(state)
         await run.save(documents=False)
         try:
@@ -33,6 +45,6 @@ class Reflection:
         except Ending as ending:
             end = GaveUp(reason=ending.summary)
         trouble = end.reason if isinstance(end, GaveUp) else ""
-        state.outcome = "failed" if trouble else "accepted"
+        state.outcome, state.summary = "failed" if trouble else "accepted", trouble
         await run.save(documents=False)
         return trouble

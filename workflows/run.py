@@ -20,7 +20,6 @@ from loopwright.domain.contracts import (
     Keep,
     Named,
     Out,
-    Resource,
 )
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.models import ModelName
@@ -43,22 +42,38 @@ class Run(Record):
         self.installing = asyncio.Lock()
         self._interrupting = asyncio.Lock()
         self._same_question: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._reprieves = self._in_flight = self._pinned = 0
+        self._gists: dict[str, Ref] = {}  # of the gates that have been asked in this history, by id
+        self._reprieves = self._in_flight = self._held_up = self._pinned = 0
         self._stop: Ending | None = None
 
     async def until_free(self) -> None:
         if self.state.held and self._news:
             await self.save()
-        await workflow.wait_condition(lambda: not (self.state.held or self._is_winding_down))
+        self._held_up += 1
+        try:
+            await workflow.wait_condition(lambda: not (self.state.held or self._is_winding_down))
+        finally:
+            self._held_up -= 1
 
     @contextmanager
     def in_one_history(self) -> Iterator[None]:
-        """For an answer that has been read but whose effect is not yet in the state."""
+        """For a step that must not be cut in two by continuing as new."""
         self._pinned += 1
         try:
             yield
         finally:
             self._pinned -= 1
+
+    @contextmanager
+    def acting_on(self, answer: Answer) -> Iterator[None]:
+        """For an answer whose effect is not yet in the state. A run upgraded meanwhile reads it again."""
+        gist = self._gists[answer.gate]
+        self.state.acting_on[gist] = answer.gate
+        try:
+            with self.in_one_history():
+                yield
+        finally:
+            self.state.acting_on.pop(gist, None)
 
     @property
     def _is_winding_down(self) -> bool:
@@ -92,13 +107,15 @@ class Run(Record):
             if self._stop:
                 raise self._stop
             if reprieves == self._reprieves:  # else another branch has asked meanwhile: one gate serves all
-                clear = self.unblock if cause.type == BLOCKED else self._extend
-                await clear(cause.message, *cause.details)
+                if cause.type == BLOCKED:
+                    await self.unblock(cause.message, *cause.details)
+                else:
+                    await self.supply(questions.budget(self.state, cause.details[0], cause.message))
                 self._reprieves += 1
         return None
 
     async def keep(self, text: str) -> Ref:
-        """History holds only its digest. So a later version that words it otherwise still replays."""
+        """History holds only its digest."""
         return (await self._awaiting(self.quickly(KEEP, Keep(text=text)))).ref
 
     async def _awaiting(self, step: Awaitable[Out]) -> Out:
@@ -120,6 +137,7 @@ class Run(Record):
     async def _await_answer(self, question: Gate, gist: Ref) -> Answer:
         state, deadline = self.state, await self._deadline()
         gate = state.asked.get(gist) or await self._open(question, gist)
+        self._gists[gate] = gist
         patience = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
         with telling_of(state, gate), suppress(TimeoutError):
             await workflow.wait_condition(lambda: gate in state.answers, timeout=patience)
@@ -139,8 +157,30 @@ class Run(Record):
         state.gates[gate.id], state.asked[gist] = gate, gate.id
         self.log(f"Gate {gate.id}: {gate.question}", "person")
         await self.save()
-        plan_notices(self, gate.id)
+        plan_notices(self, gate.id, workflow.now())
         return gate.id
+
+    async def withdraw_leftover_gates(self) -> None:
+        """A loaded state can hold a question that today's code no longer asks. Its answer would do nothing.
+
+        That is certain once every branch waits for a person, since each has then asked what it was going to.
+        """
+        state = self.state
+
+        def leftovers() -> dict[str, str]:
+            return {gist: gate for gist, gate in state.asked.items() if gate not in self._gists}
+
+        def all_wait() -> bool:
+            return bool(self.asking) and not (self._in_flight or self._held_up or self._saving.locked())
+
+        await workflow.wait_condition(lambda: all_wait() or not leftovers())
+        if withdrawn := leftovers():
+            for gist, gate in withdrawn.items():
+                del state.asked[gist]
+                state.gates.pop(gate, None)
+                state.notices_due.pop(gate, None)
+                self.log(f"Gate {gate} is withdrawn, since the run no longer asks that.", "person")
+            await self.save()
 
     async def _deadline(self) -> datetime | None:
         if not self.schedule:
@@ -158,23 +198,20 @@ class Run(Record):
         return answer
 
     async def unblock(self, reason: str, model: ModelName | None) -> None:
-        state = self.state
-        answer = await self.ask_to_go_on(questions.blocked(reason, model))
-        if model:
-            state.confirmed.pop(model, None)
-        if answer.choice != "retry":
-            state.roster = {
-                role: answer.choice if was == model else was for role, was in state.roster.items()
-            }
-        await self.save()
+        await self.supply(questions.blocked(reason, model))
 
-    async def _extend(self, reason: str, resource: Resource) -> None:
-        answer = await self.ask_to_go_on(questions.budget(self.state, resource, reason))
-        budget, limits = self.state.budget, self.state.job.limits
-        if resource == "usd":
-            budget.usd += answer.amount or limits.usd
-        else:
-            budget.minutes += answer.amount or limits.minutes
+    async def supply(self, question: Gate) -> None:
+        """Asks for what a step lacks. The gate says what that is, so an upgraded run can ask it again."""
+        state, lacking = self.state, question.lacking
+        answer = await self.ask_to_go_on(question)
+        if lacking == "usd":
+            state.budget.usd += answer.amount or state.job.limits.usd
+        elif lacking == "minutes":
+            state.budget.minutes += answer.amount or state.job.limits.minutes
+        elif question.takes_model:
+            state.confirmed.pop(lacking, None)
+            if answer.choice != "retry":
+                state.roster |= {role: answer.choice for role, was in state.roster.items() if was == lacking}
         await self.save()
 
     async def ask_to_go_on(self, question: Gate) -> Answer:

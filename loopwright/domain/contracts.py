@@ -40,6 +40,9 @@ MAX_PAYLOAD = 2_000_000  # bytes; Temporal allows 2 MiB
 # In place of a job: go on with the stopped or failed run of this workflow id.
 RESUME = {"resume": True}
 
+# The reason on a reset that upgrades a workflow, which tells it from a reset by a person.
+UPGRADE = "Loopwright was upgraded"
+
 # The function that the worker lends to workflows, so that a query can read the store.
 READ_DOCUMENT = "loopwright_read_document"
 
@@ -97,6 +100,20 @@ class Parcel(Message, frozen=True):
 
     piece: str
     following: Ref | None
+
+
+class TakeOver(Named, frozen=True):
+    execution: str
+    first_execution: str
+    was_reset: bool
+
+
+class Handover(Message, frozen=True):
+    """Empty unless the workflow was upgraded."""
+
+    saved: Parcel | None = None
+    applied: list[int] = []  # the positions of the signals that the saved state already holds
+    is_cancelled: bool = False
 
 
 class Confirm(ForRun, frozen=True):
@@ -220,10 +237,16 @@ class Notified(Message, frozen=True):
     is_settled: bool  # no target is left to try again
 
 
+class Undelivered(Notify, frozen=True):
+    trouble: str
+
+
 # Local activities: quick, and their input never enters history.
+TAKE_OVER = Contract("take_over", TakeOver, Handover)
 CAST = Contract("cast", RunState, Cast)
 KEEP = Contract("keep", Keep, Kept)
 CHECKPOINT = Contract("checkpoint", Checkpoint, Receipt)
+LOG_UNDELIVERED = Contract("log_undelivered_notice", Undelivered, Message)
 
 RECALL = Contract("recall", Named, Parcel)
 RECALL_MORE = Contract("recall_more", Named, Parcel)

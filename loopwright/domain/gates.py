@@ -44,6 +44,7 @@ class Gate(BaseModel, frozen=True):
     subject: str = ""  # identifies the plan or snapshot that is being approved
     attachment: Ref | None = None
     takes_model: bool = False
+    lacking: str = ""  # what a step stopped for want of: "usd", "minutes", a model or "a fix"
 
     @classmethod
     def offering(cls, meanings: dict[str, str], **fields: object) -> "Gate":

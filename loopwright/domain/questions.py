@@ -149,6 +149,7 @@ def budget(run: RunState, resource: Resource, reason: str) -> Gate:
     return Gate.offering(
         {"extend": f"Add {more}, or the `amount` that you give"},
         kind="budget",
+        lacking=resource,
         question=f"{reason} Extend the budget?",
         facts=[
             f"Done: {listing(done, 60) or 'nothing is finished yet'}.",
@@ -168,6 +169,7 @@ def blocked(reason: str, model: ModelName | None) -> Gate:
         question=reason,
         facts=facts,
         takes_model=model is not None,
+        lacking=model or "a fix",
     )
 
 

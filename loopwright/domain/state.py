@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, SerializeAsAny, ValidationInfo, field_val
 
 from loopwright.domain.agents import Assignment, Response
 from loopwright.domain.edition import Edition
+from loopwright.domain.formats import FORMAT
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.inquiry import Inquiry
 from loopwright.domain.job import JOB_TYPES, Job, Kind
@@ -69,6 +70,7 @@ class Delivery(BaseModel, frozen=True):
 class Charter(BaseModel):
     """The part of a run's state that every activity needs. It does not grow with the work."""
 
+    format: int = FORMAT
     key: str  # the store's name for the run; workflow ids get reused
     id: str
     kind: Kind
@@ -117,6 +119,7 @@ class RunState(Charter):
 
     gates: dict[str, Gate] = Field(default_factory=dict)
     asked: dict[str, str] = Field(default_factory=dict)  # the gates whose answers are unread, by their gist
+    acting_on: dict[str, str] = Field(default_factory=dict)  # the same, once read but before any effect
     answers: dict[str, Answer] = Field(default_factory=dict)
     notices_due: dict[str, dict[Occasion, datetime]] = Field(default_factory=dict)  # by gate
     steering: list[str] = Field(default_factory=list)

@@ -22,6 +22,11 @@ def result(db: Connection, run: str, name: str) -> str | None:
     return recorded
 
 
+def has_any(db: Connection, run: str, prefix: str) -> bool:
+    named = select(claims.c.name).where(claims.c.run == run, claims.c.name.startswith(prefix))
+    return db.execute(named.limit(1)).first() is not None
+
+
 def fulfil(db: Connection, run: str, name: str, outcome: str) -> None:
     db.execute(update(claims).where(_row(run, name)).values(result=outcome))
 

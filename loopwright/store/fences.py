@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from loopwright.domain.formats import FIRST_FORMAT, FORMAT
 from loopwright.store.tables import fences
 
 
@@ -31,6 +32,12 @@ _MOVE = update(fences).where(fences.c.name == bindparam("fence"))
 
 def epoch_at(moment: datetime) -> int:
     return int(moment.timestamp() * 1e6)
+
+
+def checkpoints_pen(run: str, decided_at: datetime | None) -> Pen:
+    """Any checkpoint of a later format outranks every one of an earlier format, whatever their times."""
+    rank = (FORMAT - FIRST_FORMAT) * 10**16  # three centuries of microseconds
+    return Pen(run, f"{run}/checkpoints", rank + (epoch_at(decided_at) if decided_at else 0))
 
 
 def try_to_take(db: Connection, pen: Pen) -> bool:

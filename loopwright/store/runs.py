@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select
 
 from loopwright.domain.contracts import Event
 from loopwright.domain.errors import BadInput
+from loopwright.domain.formats import FORMAT, format_of, migrated
 from loopwright.domain.state import Charter, RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import Ref
@@ -32,7 +33,6 @@ _PUBLISHED = (
     .order_by(runs.c.started_at.desc())
 )
 _CHARTER = select(publications.c.charter).where(publications.c.run == bindparam("key"))
-_read_charter = lru_cache(maxsize=32)(Charter.model_validate_json)  # 500 sources make 500 activities
 
 
 def control(db: Connection, state: RunState) -> None:
@@ -74,11 +74,17 @@ def attach(db: Connection, key: str, more: dict[str, Ref]) -> None:
 
 def state(db: Connection, key: str) -> RunState:
     saved = db.execute(select(publications.c.state).where(publications.c.run == key)).scalar_one()
-    return RunState.model_validate_json(saved)
+    return RunState.model_validate_json(migrated(saved))
 
 
 def charter(db: Connection, key: str) -> Charter:
-    return _read_charter(db.execute(_CHARTER, {"key": key}).scalar_one())
+    return _read_charter(db.execute(_CHARTER, {"key": key}).scalar_one()) or state(db, key)
+
+
+@lru_cache(maxsize=32)  # 500 sources make 500 activities
+def _read_charter(saved: str) -> Charter | None:
+    """None for another format, since only a whole state can be migrated."""
+    return Charter.model_validate_json(saved) if format_of(json.loads(saved)) == FORMAT else None
 
 
 def documents(db: Connection, key: str) -> dict[str, Ref]:
@@ -90,6 +96,18 @@ def find(db: Connection, run_id: str) -> Published | None:
     """The latest run of that id."""
     row = db.execute(_PUBLISHED.where(runs.c.id == run_id).limit(1)).first()
     return _published(row) if row else None
+
+
+def latest_key(db: Connection, workflow_id: str) -> str | None:
+    """Unlike `find`, it also knows reflections."""
+    published = select(runs.c.key).join(publications, publications.c.run == runs.c.key)
+    latest = published.where(runs.c.id == workflow_id).order_by(runs.c.started_at.desc()).limit(1)
+    key: str | None = db.scalar(latest)
+    return key
+
+
+def open_ids(db: Connection) -> list[str]:
+    return list(db.scalars(select(runs.c.id).where(~runs.c.finished)))
 
 
 def require(db: Connection, run_id: str) -> Published:

@@ -1,13 +1,8 @@
 """History holds decisions. Bulk stays in the store."""
 
-from temporalio.worker import Replayer
-
 from console.demo.provider import call
-from tests.runs.test_mission import DOCUMENT, FIX, FOUND, mission
 from tests.support.repos import FIXED, job, write
-from tests.support.scripts import plans, requests, steps, writes
-from worker.client import CONVERTER
-from worker.serving import RUNNER, WORKFLOWS
+from tests.support.scripts import requests, steps, writes
 
 
 def size(history):
@@ -37,23 +32,3 @@ def test_huge_output_and_a_huge_goal_travel_by_reference(stack, cast, repo):
 
     assert requests(stack.provider, "maker")[1].results[0].endswith("the-end\n[Exit code 0.]")
     assert size(run.history()) < 300_000, "the goal is there once, as the input"
-
-
-def test_a_history_replays(stack, cast, repo):
-    cast.commander, cast.researcher = plans([FIX, DOCUMENT], ["Why?", "How?", "Who?"]), FOUND
-    cast.maker = steps(writes({}), writes({"calc.py": FIXED}))
-    run = stack.begin("Mission", mission(repo))
-    run.signal("approve", "junk")
-    run.reject("research", note="Again.")
-    run.approve("research")
-    run.approve("execute")
-    run.accepted()
-    stack.call(stack.handle(run.id).result())
-
-    history = run.history()
-
-    async def replay():
-        replayer = Replayer(workflows=WORKFLOWS, data_converter=CONVERTER, workflow_runner=RUNNER)
-        return await replayer.replay_workflow(history, raise_on_replay_failure=False)
-
-    assert stack.call(replay()).replay_failure is None

@@ -9,6 +9,9 @@ from pathlib import Path
 from google.protobuf.message import Message
 from temporalio.client import WorkflowHistory
 
+from loopwright.domain.formats import FIRST_FORMAT
+from workflows.upgrading import FORMAT_MEMO
+
 FOLDER = Path(__file__).parent / "recorded"
 HISTORIES, STORE = "histories.json.xz", "store.sql.xz"
 # Replay does not compare these, which hold host names and the paths of source files.
@@ -34,6 +37,12 @@ def histories(version):
 
 def type_of(history):
     return history.events[0].workflow_execution_started_event_attributes.workflow_type.name
+
+
+def format_of(history):
+    memos = (event.workflow_properties_modified_event_attributes.upserted_memo for event in history.events)
+    stated = (int(memo.fields[FORMAT_MEMO].data) for memo in memos if FORMAT_MEMO in memo.fields)
+    return next(stated, FIRST_FORMAT)
 
 
 def fields_of(histories):

@@ -1,4 +1,4 @@
-"""Today's code against what earlier versions recorded. docs/architecture.md says what to do if one fails."""
+"""Today's code against the stores that releases recorded. See docs/architecture.md if one fails."""
 
 import re
 import sqlite3
@@ -12,63 +12,19 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine, inspect, make_url, select
-from temporalio import workflow
-from temporalio.worker import Replayer
 
-import workflows.loop
 from activities.agent.transcript import ENTRY, Transcript
 from activities.briefs.records import Watched
 from activities.documents.filing import plan_and_report
 from loopwright.domain.errors import BadInput
-from loopwright.domain.gates import Gate
 from loopwright.store import accounts, database, journal, ledger, lessons, memory, runs, tables, texts
 from loopwright.store.backends import engine_for
 from loopwright.store.database import Store
 from loopwright.store.dossiers import read_dossiers
 from tests.upkeep import recordings
-from worker.client import CONVERTER
-from worker.serving import RUNNER, WORKFLOWS
 
 VERSIONS = recordings.versions()
 histories = cache(recordings.histories)
-
-
-async def failures(chosen):
-    async def each():
-        for history in chosen:
-            yield history
-
-    replayer = Replayer(workflows=WORKFLOWS, data_converter=CONVERTER, workflow_runner=RUNNER)
-    results = await replayer.replay_workflows(each(), raise_on_replay_failure=False)
-    return list(results.replay_failures.values())
-
-
-def test_every_workflow_type_has_a_recording():
-    recorded = {recordings.type_of(history) for version in VERSIONS for history in histories(version)}
-    assert recorded >= {each.__name__ for each in WORKFLOWS}
-
-
-@pytest.mark.parametrize("version", VERSIONS)
-async def test_recorded_histories_replay_even_if_gates_are_reworded(version, monkeypatch):
-    offering = Gate.offering
-    monkeypatch.setattr(
-        Gate, "offering", lambda *given, **fields: offering(*given, **fields | {"question": "?"})
-    )
-    assert await failures(histories(version)) == []
-
-
-@pytest.mark.parametrize("patched", [False, True])
-async def test_a_changed_workflow_is_caught_unless_it_is_patched(monkeypatch, patched):
-    prepare = workflows.loop.prepare
-
-    async def with_a_new_step(run):
-        if not patched or workflow.patched("new-step"):
-            await workflow.sleep(1)
-        await prepare(run)
-
-    monkeypatch.setattr(workflows.loop, "prepare", with_a_new_step)
-    found = await failures(each for each in histories(VERSIONS[0]) if each.workflow_id == "failed")
-    assert [type(each) for each in found] == ([] if patched else [workflow.NondeterminismError])
 
 
 @pytest.mark.parametrize("version", VERSIONS)

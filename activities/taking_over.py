@@ -1,0 +1,70 @@
+"""What an upgraded workflow needs from the execution that it replaces. See `worker/upgrading.py`."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+from temporalio import activity
+from temporalio.service import RPCError
+
+from activities.failures import Expected
+from activities.recalling import pack
+from activities.registry import implements
+from activities.site import Resources
+from loopwright.domain.contracts import TAKE_OVER, UPGRADE, Handover, TakeOver
+from loopwright.domain.signals import Sent, already_applied
+from loopwright.store import claims, runs
+
+
+class Past(NamedTuple):
+    began_at: datetime
+    signals: list[Sent]
+    is_cancelled: bool
+    is_upgraded: bool
+
+
+@implements(TAKE_OVER)
+async def take_over(resources: Resources, order: TakeOver) -> Handover:
+    try:
+        if not order.was_reset or not (past := await _past(order.id, order.execution)).is_upgraded:
+            return Handover()
+        handover = await resources.store.write(_hand_over, order, past)
+        if handover.is_cancelled:  # a reset carries signals over, but not this
+            await activity.client().get_workflow_handle(order.id, run_id=order.execution).cancel()
+    except RPCError as error:  # to be tried again: a surprise would soon fail the run
+        raise Expected(f"Temporal answered: {error.message}") from None
+    return handover
+
+
+async def _past(workflow_id: str, execution: str) -> Past:
+    """A reset stamps the signals that it copies with its own time, so their true times are looked up."""
+    client = activity.client()
+    events = (await client.get_workflow_handle(workflow_id, run_id=execution).fetch_history()).events
+    signals, is_cancelled, replaced = [], False, ""
+    for event in events:
+        if event.HasField("workflow_execution_signaled_event_attributes"):
+            signal = event.workflow_execution_signaled_event_attributes
+            arguments = await client.data_converter.decode(signal.input.payloads)
+            signals.append(Sent(signal.signal_name, arguments, event.event_time.ToDatetime(UTC)))
+        elif event.HasField("workflow_execution_cancel_requested_event_attributes"):
+            is_cancelled = True
+        elif (reset := event.workflow_task_failed_event_attributes).base_run_id:
+            replaced = reset.base_run_id if reset.failure.message == UPGRADE else ""
+    if replaced:
+        before = await _past(workflow_id, replaced)
+        signals[: len(before.signals)] = before.signals
+        is_cancelled |= before.is_cancelled
+    return Past(events[0].event_time.ToDatetime(UTC), signals, is_cancelled, is_upgraded=bool(replaced))
+
+
+def _hand_over(db: Connection, order: TakeOver, past: Past) -> Handover:
+    key = runs.latest_key(db, order.id)
+    state = runs.state(db, key) if key else None
+    # Ids get reused, and a resumed run has the key of an earlier workflow.
+    if not state or (key != order.first_execution and (state.decided_at or past.began_at) < past.began_at):
+        return Handover(is_cancelled=past.is_cancelled)  # it had saved nothing, so it starts from its input
+    return Handover(
+        saved=pack(db, state),
+        applied=sorted(already_applied(past.signals, state)),
+        is_cancelled=past.is_cancelled and not claims.has_any(db, state.key, "deliver:"),  # else too late
+    )
