@@ -14,6 +14,7 @@ from activities.site import Site
 from activities.sources.addresses import addresses_of
 from activities.sources.fetcher import FetchError
 from activities.sources.reading import Document, read, read_bytes
+from activities.workspace.encodings import decode
 from activities.workspace.git import GitError
 from loopwright.domain.findings import Dossier, Finding, Source, is_url
 from loopwright.domain.inquiry import Gathered, Inquiry
@@ -102,8 +103,9 @@ class Library:
         if path.lower().endswith(".pdf"):
             return await read_bytes(path, body)
         # As `read_file` shows it, markup and all.
+        found = await asyncio.to_thread(decode, body)
         return Document(
-            url=path, title="", text=body.decode(errors="replace"), published=None, date_certain=False
+            url=path, title="", text=found.text if found else "", published=None, date_certain=False
         )
 
     async def _source(self, url: str, document: Document) -> Source:

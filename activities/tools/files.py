@@ -1,23 +1,41 @@
 """Reading, searching and changing the files of a workspace, and of nothing else."""
 
 import asyncio
-import re
+import codecs
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from activities.tools import images
 from activities.tools.tool import MAX_RESULT, Bench, Sight, Tool, ToolError
+from activities.workspace.encodings import LARGEST_TEXT, TextFile, decode
 from activities.workspace.git import GitError
+from activities.workspace.searching import Match, search
+from loopwright.domain.edits import Edit, occurrences, replacing
 from loopwright.domain.protection import patterns
 from loopwright.domain.text import counted
 
-MAX_FILE_BYTES = 20_000_000
 NOT_WORTH_A_THREAD = 30_000  # bytes
 MAX_LISTED = 500
 MAX_MATCHES = 200
+MATCH_WIDTH, BEFORE_A_MATCH = 300, 100  # characters
 PAGE = MAX_RESULT - 1_000
-BOM = "\ufeff"
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name or "utf-8")
+    except LookupError:
+        raise ValueError(f"`{name}` is no encoding. Use a name such as cp1252, cp932 or gbk") from None
+    return name and codecs.lookup(name).name
+
+
+Encoding = Annotated[
+    str,
+    AfterValidator(_known_encoding),
+    Field(description="Only if it is guessed wrongly, or for a new file."),
+]
 
 
 class ReadFile(Tool, frozen=True):
@@ -30,6 +48,7 @@ class ReadFile(Tool, frozen=True):
     path: str = Field(description="Relative to the workspace.")
     start: int = Field(1, ge=1, description="The first line to read.")
     lines: int = Field(2_000, ge=1, description="The most lines to read.")
+    encoding: Encoding = ""
 
     async def use(self, bench: Bench) -> str | Sight:
         file = _locate(bench, self.path)
@@ -40,7 +59,11 @@ class ReadFile(Tool, frozen=True):
         return await asyncio.to_thread(self._read, bench, file)
 
     def _read(self, bench: Bench, file: Path) -> str:
-        text = _text(file).replace("\r\n", "\n")
+        found = _text(file, self.encoding)
+        note = "" if found.encoding == "utf-8" else f"\n[Read as {found.encoding}, which edits keep.]"
+        return self._page(bench, found.text.replace("\r\n", "\n")) + note
+
+    def _page(self, bench: Bench, text: str) -> str:
         everything = bench.site.masker.mask(text).removesuffix("\n").split("\n")
         if self.start > len(everything):
             raise ToolError(f"{self.path} has only {counted(len(everything), 'line')}.")
@@ -62,7 +85,7 @@ class ListFiles(Tool, frozen=True):
     async def use(self, bench: Bench) -> str:
         wanted = patterns(["*" if self.pattern in ("", ".", "./") else self.pattern])
         found = await asyncio.to_thread(lambda: list(wanted.match_files(bench.workspace.files())))
-        return _first(found, MAX_LISTED, "files") or f"No file matches `{self.pattern}`."
+        return _some(found[:MAX_LISTED], len(found), "files") or f"No file matches `{self.pattern}`."
 
 
 class Grep(Tool, frozen=True):
@@ -73,17 +96,15 @@ class Grep(Tool, frozen=True):
     path: str = Field(".", description="A file, a folder, or a glob such as `*.py`.")
 
     async def use(self, bench: Bench) -> str:
-        search = ("grep", "--untracked", "-n", "-I", "-P", "-m", str(MAX_MATCHES), "-e", self.pattern)
+        return await asyncio.to_thread(self._search, bench)
+
+    def _search(self, bench: Bench) -> str:
         try:
-            found = await asyncio.to_thread(
-                bench.workspace.git.run, *search, "--", self.path or ".", ok=(0, 1), seconds=30
-            )
+            matches, count = search(bench.workspace, self.pattern, self.path or ".", MAX_MATCHES)
         except GitError as error:
             raise ToolError(str(error)) from None
-        lines = found.decode(errors="replace").splitlines()
-        # Masked before it is cut, or half of a secret would pass unrecognised.
-        lines[:MAX_MATCHES] = [bench.site.masker.mask(line[:5_000])[:300] for line in lines[:MAX_MATCHES]]
-        return _first(lines, MAX_MATCHES, "matches") or f"No match for `{self.pattern}` in `{self.path}`."
+        lines = [f"{match.path}:{match.number}:{_excerpt(match, bench)}" for match in matches]
+        return _some(lines, count, "matches") or f"No match for `{self.pattern}` in `{self.path}`."
 
 
 class WriteFile(Tool, frozen=True):
@@ -92,6 +113,7 @@ class WriteFile(Tool, frozen=True):
     name = "write_file"
     path: str
     content: str
+    encoding: Encoding = ""
 
     async def use(self, bench: Bench) -> str:
         await asyncio.to_thread(self._write, bench)
@@ -99,11 +121,10 @@ class WriteFile(Tool, frozen=True):
 
     def _write(self, bench: Bench) -> None:
         file = _locate(bench, self.path, writing=True)
-        before = _text(file) if file.exists() else ""
-        if not _is_utf8(before):
-            raise ToolError(f"{self.path} is not UTF-8, so rewriting it would corrupt it. Use edit_file.")
-        content = _as_in(before, self.content, bench)
-        _save(file, BOM + content.removeprefix(BOM) if before.startswith(BOM) else content)
+        before = _text(file, self.encoding) if file.exists() else TextFile("", self.encoding or "utf-8")
+        content = bench.site.masker.unmask(self.content, before.text)
+        content = content.removeprefix("\ufeff") if before.bom else content
+        _save(file, before, list(replacing(before.text, 0, len(before.text), content)))
 
 
 class EditFile(Tool, frozen=True):
@@ -115,27 +136,23 @@ class EditFile(Tool, frozen=True):
     old: str = Field(min_length=1)
     new: str
     every: bool = False
+    encoding: Encoding = ""
 
     async def use(self, bench: Bench) -> str:
         return await asyncio.to_thread(self._edit, bench)
 
     def _edit(self, bench: Bench) -> str:
         file = _locate(bench, self.path, writing=True)
-        before = _text(file)
-        if not (self.new.isascii() or _is_utf8(before)):
-            raise ToolError(f"{self.path} is not UTF-8, so only ASCII can be added. Else use a command.")
-        # The model has read every line ending as \n, and a file may mix both kinds.
-        lines = re.split(r"\r?\n", bench.site.masker.unmask(self.old, before))
-        new = _as_in(before, self.new, bench)
-        after, found = re.subn(
-            r"\r?\n".join(map(re.escape, lines)), lambda old: _with_endings_of(old[0], new), before
-        )
-        if not found:
+        before = _text(file, self.encoding)
+        old, new = (bench.site.masker.unmask(each, before.text) for each in (self.old, self.new))
+        if not (found := occurrences(before.text, old)):
             raise ToolError(f"`old` is not in {self.path}. Read the file and copy the text exactly.")
-        if found > 1 and not self.every:
-            raise ToolError(f"`old` occurs {found} times in {self.path}. Include more of its surroundings.")
-        _save(file, after)
-        return f"Made {counted(found, 'replacement')} in {self.path}."
+        if len(found) > 1 and not self.every:
+            raise ToolError(
+                f"`old` occurs {len(found)} times in {self.path}. Include more of its surroundings."
+            )
+        _save(file, before, [edit for span in found for edit in replacing(before.text, *span, new)])
+        return f"Made {counted(len(found), 'replacement')} in {self.path}."
 
 
 def _locate(bench: Bench, path: str, *, writing: bool = False) -> Path:
@@ -154,37 +171,45 @@ def _bytes(file: Path) -> bytes:
         raise ToolError(
             f"{file.name} is {'not a regular file' if file.exists() else 'not there'}. Try list_files."
         )
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise ToolError(f"{file.name} is over {MAX_FILE_BYTES // 10**6} MB. Search it instead.")
+    if file.stat().st_size > LARGEST_TEXT:
+        raise ToolError(f"{file.name} is over {LARGEST_TEXT // 10**6} MB. Search it instead.")
     return file.read_bytes()
 
 
-def _text(file: Path) -> str:
+def _text(file: Path, encoding: str) -> TextFile:
     content = _bytes(file)
-    if b"\0" in content[:8_000]:
+    found = decode(content)
+    if encoding and not (found and found.bom):  # a byte-order mark leaves no doubt
+        found = TextFile(content.decode(encoding, "replace"), encoding, body=content)
+    if not found:
         raise ToolError(f"{file.name} is a binary file of {len(content):,} bytes.")
-    return content.decode(errors="surrogateescape")
+    return found
 
 
-def _as_in(original: str, text: str, bench: Bench) -> str:
-    """The model's text, with the file's own secrets and line endings."""
-    return _with_endings_of(original, bench.site.masker.unmask(text, original))
-
-
-def _with_endings_of(original: str, text: str) -> str:
-    has_only_crlf = "\n" in original and original.count("\r\n") == original.count("\n")
-    return text.replace("\r\n", "\n").replace("\n", "\r\n") if has_only_crlf else text
-
-
-def _is_utf8(text: str) -> bool:
-    return not re.search("[\udc80-\udcff]", text)  # what `_text` makes of any other byte
-
-
-def _save(file: Path, text: str) -> None:
+def _save(file: Path, before: TextFile, edits: list[Edit]) -> None:
+    try:
+        content = before.with_edits(edits)
+    except UnicodeEncodeError as error:
+        raise ToolError(
+            f"Nothing was written: {file.name} is read as {before.encoding}, which has no "
+            f"{error.object[error.start]!r}. Write it as an escape, or give the right `encoding`."
+        ) from None
+    except UnicodeError as error:
+        raise ToolError(f"Nothing was written: read as {before.encoding}, {error}. Use a command.") from None
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(text.encode(errors="surrogateescape"))
+    file.write_bytes(content)
 
 
-def _first(lines: list[str], most: int, what: str) -> str:
-    rest = [f"[{len(lines) - most} more {what}. Narrow the search.]"] if len(lines) > most else []
-    return "\n".join(lines[:most] + rest)
+def _excerpt(match: Match, bench: Bench) -> str:
+    """Masked before it is cut, or half of a secret would pass unrecognised."""
+    line = bench.site.masker.mask(match.line)
+    if len(line) <= MATCH_WIDTH:
+        return line
+    start = max(min(len(bench.site.masker.mask(match.before)) - BEFORE_A_MATCH, len(line) - MATCH_WIDTH), 0)
+    end = start + MATCH_WIDTH
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+
+
+def _some(lines: list[str], count: int, what: str) -> str:
+    rest = [f"[{count - len(lines)} more {what}. Narrow the search.]"] if count > len(lines) else []
+    return "\n".join(lines + rest)

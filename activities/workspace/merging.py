@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from activities.workspace.encodings import decode_versions, is_converted
 from activities.workspace.git import GitError
 from activities.workspace.snapshots import Snapshots
 from loopwright.domain.rounds import EMPTY, Snapshot
@@ -21,9 +22,26 @@ def merge_file(snapshots: Snapshots, entries: Sequence[str | None]) -> MergedFil
     """`entries` are ours, the base and theirs. None unless all three are text files."""
     if not all(entry and entry.startswith("100") for entry in entries):
         return None
+    contents = [snapshots.git.run("cat-file", "blob", entry.split()[-1]) for entry in filter(None, entries)]
+    if not (versions := decode_versions(contents)):
+        return None
+    if not (is_converted(versions) or any(b"\0" in each for each in contents)):
+        return _merge_lines(snapshots, contents)
+    # Git cannot find the lines of UTF-16, and would mix two encodings in one file.
+    ours, base, theirs = versions
+    try:
+        is_lossless = [each.encode(each.text) for each in versions] == contents
+        merged = _merge_lines(snapshots, [each.text.encode() for each in versions]) if is_lossless else None
+        saved_as = theirs if ours.form == base.form else ours
+        return merged and merged._replace(content=saved_as.encode(merged.content.decode()))
+    except UnicodeError:
+        return None
+
+
+def _merge_lines(snapshots: Snapshots, contents: Sequence[bytes]) -> MergedFile | None:
     with snapshots.scratch() as git:
-        for side, entry in zip(SIDES, filter(None, entries), strict=True):
-            (git.folder / side).write_bytes(git.run("cat-file", "blob", entry.split()[-1]))
+        for side, content in zip(SIDES, contents, strict=True):
+            (git.folder / side).write_bytes(content)
         for is_clean, codes in ((True, (0,)), (False, CONFLICT_COUNTS)):
             try:
                 return MergedFile(git.run("merge-file", "--stdout", *SIDES, ok=codes), is_clean)

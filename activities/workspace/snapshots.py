@@ -1,12 +1,16 @@
 """A run's private git repository. It lies outside every workspace, where no agent can reach it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from io import BytesIO
+from itertools import accumulate, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from activities.workspace.encodings import LARGEST_TEXT, NOT_PLAIN_UTF8, decode, for_a_diff
 from activities.workspace.git import Git
 from loopwright.domain.protection import Change, Changes
 from loopwright.domain.rounds import Snapshot
@@ -26,6 +30,7 @@ CONFIG = {
     "core.attributesFile": os.devnull,
 }
 MOST_SAMPLES = 100
+_UNREADABLE = re.compile("\ufffd|\nBinary files | Bin ")
 _CHANGES: dict[str, Change] = {"A": "added", "D": "deleted"}
 
 
@@ -73,11 +78,32 @@ class Snapshots:
         return {path: entry for entry, _, path in entries}
 
     def read(self, snapshot: Snapshot, path: str) -> str:
-        return self.git.run("cat-file", "blob", f"{snapshot}:{path}").decode(errors="replace")
+        """A binary file has no text."""
+        found = decode(self.git.run("cat-file", "blob", f"{snapshot}:{path}"))
+        return found.text if found else ""
+
+    def contents(self, blobs: Sequence[str]) -> Iterator[bytes]:
+        """Read in batches, to bound the memory. One that is too large to be text reads as a zero byte."""
+        sizes = self.git.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode())
+        sized = list(zip(blobs, map(int, sizes.split()), strict=True))
+        totals = accumulate(size for _, size in sized)
+        for _, group in groupby(sized, lambda _: next(totals) // LARGEST_TEXT):
+            batch = list(group)
+            wanted = "\n".join(blob for blob, size in batch if size <= LARGEST_TEXT)
+            output = BytesIO(self.git.run("cat-file", "--batch", stdin=wanted.encode()))
+            for _, size in batch:  # a line that names it, the content, and a newline
+                yield output.read(size + 1)[:-1] if size <= LARGEST_TEXT and output.readline() else b"\0"
 
     def holding(self, snapshot: Snapshot, text: str) -> list[str]:
-        found = self.git.paths("grep", "-l", "-z", "-I", "-F", "-e", text, snapshot, ok=(0, 1))
-        return [name.partition(":")[2] for name in found]
+        found = self.git.paths("grep", "-lzIF", "-e", text, snapshot, ok=(0, 1))
+        others = self.git.using(LC_ALL="C").paths("grep", "-lzaP", "-e", NOT_PLAIN_UTF8, snapshot, ok=(0, 1))
+        paths = {name.partition(":")[2] for name in found}
+        if unread := [path for name in others if (path := name.partition(":")[2]) not in paths]:
+            files = self.files(snapshot)
+            contents = self.contents([files[path].split()[2] for path in unread])
+            decoded = zip(unread, map(decode, contents), strict=True)
+            paths |= {path for path, file in decoded if file and text in file.text}
+        return sorted(paths)
 
     def changes(self, base: Snapshot, snapshot: Snapshot) -> Changes:
         fields = iter(self.git.paths("diff-tree", "-r", "-z", "-M", "--name-status", base, snapshot))
@@ -99,11 +125,35 @@ class Snapshots:
         return self.git.run("diff-tree", "-r", "-p", "--binary", base, snapshot)
 
     def diff(self, base: Snapshot, snapshot: Snapshot) -> str:
-        return self.git.run("diff-tree", "-r", "-p", "-M", base, snapshot).decode(errors="replace")
+        """For reading: every text file is shown in UTF-8. `patch` is the one to apply."""
+        return self._compared(base, snapshot, "-p")
 
     def diffstat(self, base: Snapshot, snapshot: Snapshot) -> str:
-        stat = self.git.run("diff-tree", "-r", "-M", "--stat=100,70,20", base, snapshot)
-        return stat.decode(errors="replace").rstrip() or "no changes"
+        return self._compared(base, snapshot, "--stat=100,70,20").rstrip() or "no changes"
+
+    def _compared(self, base: Snapshot, snapshot: Snapshot, style: str) -> str:
+        compare = ("diff-tree", "-r", "-M", style)
+        shown = self.git.run(*compare, base, snapshot).decode(errors="replace")
+        if _UNREADABLE.search(shown):
+            shown = self.git.run(*compare, *self._in_utf8(base, snapshot)).decode(errors="replace")
+        return shown
+
+    def _in_utf8(self, base: Snapshot, snapshot: Snapshot) -> tuple[Snapshot, Snapshot]:
+        """The two snapshots, with the text files that differ between them in UTF-8."""
+        fields, changed = iter(self.git.paths("diff-tree", "-r", "-z", "-M", base, snapshot)), []
+        for entry in fields:
+            old_mode, new_mode, old_blob, new_blob, status = entry.removeprefix(":").split()
+            old_path = next(fields)
+            new_path = next(fields) if status.startswith("R") else old_path
+            sides = ((0, old_mode, old_path, old_blob), (1, new_mode, new_path, new_blob))
+            changed.append([(side, path, blob) for side, mode, path, blob in sides if mode.startswith("100")])
+        contents = self.contents([blob for versions in changed for _, _, blob in versions])
+        rewritten: tuple[dict[str, bytes], ...] = ({}, {})
+        for versions in changed:
+            texts = for_a_diff([next(contents) for _ in versions])
+            for (side, path, _), text in zip(versions, texts, strict=False):
+                rewritten[side][path] = text
+        return self.with_files(base, rewritten[0]), self.with_files(snapshot, rewritten[1])
 
     def mix(self, snapshot: Snapshot, sources: Mapping[str, Snapshot]) -> Snapshot:
         """`snapshot`, with each of these paths as its source has it, or lacks it."""

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from fastapi import HTTPException, Response
 
 from activities.site import snapshots_of
+from activities.workspace.encodings import decode, is_binary
 from activities.workspace.snapshots import Snapshots
 from console.engine import Engine
 from loopwright.domain.rounds import Progress
@@ -48,8 +49,8 @@ def samples_of(engine: Engine, state: RunState, progress: Progress) -> list[Samp
         is_wanted = sample.path in named or not named
         if sample.kind == "file" and is_wanted and room and sample.size <= LARGEST_TEXT:
             content = snapshots.git.run("cat-file", "blob", sample.blob)
-            if b"\0" not in content:
-                text, room = content.decode(errors="replace"), room - 1
+            if found := decode(content):
+                text, room = found.text, room - 1
                 kind = "markdown" if sample.path.lower().endswith(".md") else "text"
                 sample = sample._replace(kind=kind, text=text[:EXCERPT], is_cut=len(text) > EXCERPT)
         samples.append(sample)
@@ -64,7 +65,11 @@ def serve_sample(engine: Engine, state: RunState, progress: Progress, blob: str,
     if sample.size > LARGEST:
         raise HTTPException(413, "This sample is over 100 MB. Open it from the folder that the gate names.")
     content = snapshots.git.run("cat-file", "blob", blob)
-    media_type = _type(sample.path) or ("application/octet-stream" if b"\0" in content else "text/plain")
+    media_type = _type(sample.path) or "text/plain"
+    if media_type.startswith("text/") and len(content) <= LARGEST_TEXT and (found := decode(content)):
+        content = found.text.encode()  # it is served as UTF-8
+    elif media_type == "text/plain" and is_binary(content):
+        media_type = "application/octet-stream"
     name = quote(PurePosixPath(sample.path).name, errors="replace")
     headers = {"Content-Security-Policy": POLICY, "Content-Disposition": f"inline; filename*=UTF-8''{name}"}
     # Without ranges, a player cannot seek, and Safari's does not play.

@@ -38,5 +38,6 @@ def test_a_conflict_leaves_the_work_of_both_sides_in_sight(snapshots):
     result, conflicts = merge(snapshots, base, ours, theirs)
     assert conflicts == ["added", "dropped", "image", "place"]
     assert "ours\n=======\nmine" in snapshots.read(result, "added")
-    assert (snapshots.read(result, "dropped"), snapshots.read(result, "image")) == ("new", "\0a")
+    assert snapshots.read(result, "dropped") == "new"
+    assert snapshots.files(result)["image"] == snapshots.files(ours)["image"]
     assert unresolved(snapshots, ours, result) == ["added"]

@@ -12,9 +12,8 @@ def test_edits_keep_a_files_bytes_or_are_refused(stack, cast, repo):
         Call("read_file", {"path": "config"}),
         Call("edit_file", {"path": "mixed", "old": "a\nb", "new": "x\\1\ny"}),
         Call("write_file", {"path": "marked", "content": "new\n"}),
-        Call("write_file", {"path": "legacy", "content": "# caf?\nnew\n"}),
+        Call("write_file", {"path": "legacy", "content": "# café\n新\n"}),
         Call("edit_file", {"path": "legacy", "old": "old", "new": "né"}),
-        Call("edit_file", {"path": "legacy", "old": "old", "new": "new"}),
     ]
     cast.maker = steps(
         Say(calls=edits),
@@ -26,7 +25,7 @@ def test_edits_keep_a_files_bytes_or_are_refused(stack, cast, repo):
     assert [(repo / name).read_bytes() for name in ("mixed", "marked", "legacy", "config")] == [
         b"x\\1\r\ny\r\nc\n",
         "\ufeffnew\n".encode(),
-        legacy.replace(b"old", b"new"),
+        legacy.replace(b"old", b"n\xe9"),
         config,
     ]
     assert "take it literally" in requests(stack.provider, "maker")[-1].text

@@ -1,0 +1,64 @@
+"""Changing a text as little as possible. A model reads and writes every line ending as \\n."""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from itertools import accumulate
+from typing import NamedTuple
+
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def occurrences(text: str, old: str) -> list[tuple[int, int]]:
+    pattern = r"\r?\n".join(map(re.escape, re.split(r"\r?\n", old)))
+    return [found.span() for found in re.finditer(pattern, text)]
+
+
+def replacing(text: str, start: int, end: int, new: str) -> Iterator[Edit]:
+    """Only lines that differ are touched. Each keeps its ending, and an added one has its neighbour's."""
+    old_lines, new_lines = _LINE.findall(text, start, end), _LINE.findall(new)
+    starts = list(accumulate(map(len, old_lines), initial=start))
+    as_read = [line.replace("\r\n", "\n") for line in old_lines]
+    for kind, first, last, new_first, new_last in SequenceMatcher(None, as_read, new_lines).get_opcodes():
+        if kind != "equal":
+            lines = (
+                _ended_like(line, text, starts[max(min(number, last - 1), 0)])
+                for number, line in enumerate(new_lines[new_first:new_last], first)
+            )
+            yield _narrowed(text, Edit(starts[first], starts[last], "".join(lines)))
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    pieces, kept = [], 0
+    for edit in edits:
+        pieces += [text[kept : edit.start], edit.text]
+        kept = edit.end
+    return "".join([*pieces, text[kept:]])
+
+
+def _ended_like(line: str, text: str, position: int) -> str:
+    """With the ending of the line at `position`, or of the one before if that is the last and has none."""
+    if not line.endswith("\n") or line.endswith("\r\n"):
+        return line
+    newline = text.find("\n", position)
+    if newline < 0:
+        newline = text.rfind("\n")
+    return f"{line[:-1]}\r\n" if newline > 0 and text[newline - 1] == "\r" else line
+
+
+def _narrowed(text: str, edit: Edit) -> Edit:
+    old, new = text[edit.start : edit.end], edit.text
+    head = _shared_start(old, new)
+    tail = _shared_start(old[head:][::-1], new[head:][::-1])
+    return Edit(edit.start + head, edit.end - tail, new[head : len(new) - tail])
+
+
+def _shared_start(one: str, other: str) -> int:
+    length = min(len(one), len(other))
+    return next((index for index in range(length) if one[index] != other[index]), length)
