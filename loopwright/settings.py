@@ -6,7 +6,8 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from platformdirs import user_data_path
+from platformdirs.macos import MacOS
+from platformdirs.unix import Unix
 from pydantic import (
     BaseModel,
     Field,
@@ -187,4 +188,8 @@ class Settings(BaseSettings):
 
 
 def data_folder() -> Path:
-    return Path(os.environ.get("LOOPWRIGHT_HOME") or user_data_path("loopwright")).expanduser().resolve()
+    """By default not in macOS's `Application Support`, since some build tools cannot take a space."""
+    if chosen := os.environ.get("LOOPWRIGHT_HOME"):
+        return Path(chosen).expanduser().resolve()
+    plain, earlier = Unix("loopwright").user_data_path, MacOS("loopwright").user_data_path
+    return (earlier if earlier.exists() and not plain.exists() else plain).resolve()
