@@ -10,6 +10,7 @@ from activities.agent.roles import Role
 from activities.briefs.records import load_labels, load_stories
 from activities.library import load_dossier, load_dossiers
 from activities.tools.changes import diff_pages
+from activities.tools.conventions import select_conventions
 from activities.tools.lessons import read_record
 from activities.tools.tool import Bench
 from activities.tools.web import WebSearch
@@ -76,6 +77,12 @@ async def opening(bench: Bench, role: Role, *, continuing: bool) -> str:
         files=sorted(sorted(files, key=lambda path: path.count("/"))[:FILES_SHOWN]),
         file_count=len(files),
     )
+    if isinstance(bench.briefing, Planning | Making | Verifying) and not continuing:
+        conventions = await select_conventions(bench)
+        told = _PROMPTS.get_template("_conventions.md").render(
+            conventions._asdict(), kind=bench.briefing.kind
+        )
+        text = told + text
     return bench.site.mask(text.strip())
 
 

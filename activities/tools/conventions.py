@@ -1,0 +1,86 @@
+"""The person's conventions, for agents. They are as at the run's baseline, so no maker's edit counts."""
+
+import asyncio
+import posixpath
+from typing import NamedTuple
+
+from pydantic import Field
+
+from activities.site import Site
+from activities.tools.tool import MAX_RESULT, Bench, Tool, ToolError
+from activities.workspace.conventions import Convention, read_conventions
+from loopwright.domain.briefings import Making, Verifying
+from loopwright.domain.text import counted, listing, pages
+from loopwright.store import runs
+
+ROOM, ROOM_FOR_ONE = 40_000, 25_000  # characters in an agent's first message
+PAGE = MAX_RESULT - 1_000
+
+
+class Selection(NamedTuple):
+    shown: list[str]
+    left_out: list[str]  # the folders with conventions that are not shown, or not in full
+
+
+class ReadConventions(Tool, frozen=True):
+    """Read the person's conventions for a path, if you were told that some did not fit."""
+
+    name = "read_conventions"
+    path: str = Field(".", description="A file or a folder.")
+    page: int = Field(1, ge=1)
+
+    async def use(self, bench: Bench) -> str:
+        path = posixpath.normpath(self.path)
+        applying = [each for each in await _at_the_baseline(bench.site) if each.depth_at(path) is not None]
+        nearest_first = sorted(applying, key=lambda each: -(each.depth_at(path) or 0))
+        text = "\n\n".join(
+            await asyncio.to_thread(lambda: [_told(each, bench.site) for each in nearest_first])
+        )
+        parts = pages(text or f"No conventions apply to {self.path}.", PAGE)
+        if self.page > len(parts):
+            raise ToolError(f"These conventions have only {counted(len(parts), 'page')}.")
+        return f"{parts[self.page - 1]}\n[Page {self.page} of {len(parts)}.]"
+
+
+async def select_conventions(bench: Bench) -> Selection:
+    """As many as fit: those of the top folder, then those near the task's files, then the rest."""
+    conventions = await _at_the_baseline(bench.site)
+    return await asyncio.to_thread(_select, conventions, bench) if conventions else Selection([], [])
+
+
+def _select(conventions: list[Convention], bench: Bench) -> Selection:
+    near, selection, room = _folders_of_the_work(bench), Selection([], []), ROOM
+    for convention in sorted(conventions, key=lambda each: near.isdisjoint(each.folders)):
+        whole = _told(convention, bench.site)
+        text = whole if len(whole) <= ROOM_FOR_ONE else f"{pages(whole, ROOM_FOR_ONE)[0]}[… it goes on]"
+        if fits := len(text) <= room:
+            selection.shown.append(text)
+            room -= len(text)
+        if not fits or text != whole:
+            selection.left_out.extend(folder or "." for folder in convention.folders)
+    return selection
+
+
+def _folders_of_the_work(bench: Bench) -> set[str]:
+    if not isinstance(briefing := bench.briefing, Making | Verifying):
+        return {""}
+    changed = bench.site.snapshots.changes(briefing.base, briefing.snapshot)
+    paths = (
+        path.removeprefix("./").strip("/") for path in (*briefing.task.reads, *briefing.task.writes, *changed)
+    )
+    return {
+        "",
+        *(f"{path}/"[: end + 1] for path in paths for end, each in enumerate(f"{path}/") if each == "/"),
+    }
+
+
+async def _at_the_baseline(site: Site) -> list[Convention]:
+    # Not a briefing's `base`, which in a mission holds the work of earlier tasks.
+    baseline = (await site.store.read(runs.state, site.key)).origin
+    return await asyncio.to_thread(read_conventions, site.snapshots, baseline.snapshot)
+
+
+def _told(convention: Convention, site: Site) -> str:
+    """Masked before it is cut, or half of a secret would pass unrecognised."""
+    scope = listing((folder or "the whole project" for folder in convention.folders), 100)
+    return site.mask(f"[{convention.path}, for {scope}]\n{convention.text}")
