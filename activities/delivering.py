@@ -4,11 +4,15 @@ import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
 
+from activities.known_secrets import known_to
 from activities.registry import implements
 from activities.site import Resources, Site
 from activities.workspace import delivery
 from activities.workspace.applying import apply
+from activities.workspace.branch_files import Sorting
+from activities.workspace.git import GitError
 from activities.workspace.merging import merge
+from loopwright.domain.branches import MOST_NAMED, BranchFiles
 from loopwright.domain.contracts import (
     DELIVER,
     EXPORT,
@@ -27,6 +31,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.domain.job import MissionJob
 from loopwright.domain.state import Baseline, Delivery
 from loopwright.domain.text import listing
+from loopwright.files import write_whole
 from loopwright.store import claims
 
 
@@ -69,16 +74,31 @@ def _inspect(site: Site, order: Inspect, uncommitted: list[str]) -> Inspected:
         raise BadInput(f"The run's snapshots are gone from {snapshots.folder}. Start the job again.")
     target = _target(site)
     nested = delivery.nested_repositories(target, [*uncommitted, *snapshots.changes(base, order.snapshot)])
-    in_git = order.baseline.commit is not None
+    files, why_no_branch = None, ""
+    if (commit := order.baseline.commit) is not None and nested:
+        why_no_branch = f"A branch cannot hold the changes inside {listing(nested)}."
+    elif commit is not None and site.origin:
+        known = known_to(site.settings, site.job, (), site.key).anywhere
+        try:
+            files = Sorting(site.origin, commit, site.job.env_file, known).sort(
+                base, uncommitted, order.snapshot
+            )
+        except (GitError, OSError) as error:
+            why_no_branch = f"A branch cannot be made, since {target} cannot be read: {error}"
     return Inspected(
         diffstat=snapshots.diffstat(base, order.snapshot),
-        routes=["branch", "apply"] if in_git and not nested else ["apply"],
+        routes=["branch", "apply"] if files else ["apply"],
         folder=str(target),
         folder_changed=_has_changed(site, base),
-        why_no_branch=f"A branch cannot hold the changes inside {listing(nested)}."
-        if in_git and nested
-        else "",
+        why_no_branch=why_no_branch,
+        branch=files or BranchFiles(),
+        all_files=_name_them_all(site, files) if files and files.longest > MOST_NAMED else "",
     )
+
+
+def _name_them_all(site: Site, files: BranchFiles) -> str:
+    write_whole(file := site.folder / "branch-files.json", files.model_dump_json(indent=2))
+    return str(file)
 
 
 def _has_changed(site: Site, base: str) -> bool:
@@ -115,8 +135,12 @@ def _hand_over(site: Site, order: Deliver, uncommitted: list[str]) -> str:
         apply(site.snapshots, base, work, target, backup)
         return str(target)
     assert site.origin and order.baseline.commit is not None
-    commits = [(base, uncommitted, "Uncommitted changes that the work started from")] if uncommitted else []
-    commits.append((work, list(site.snapshots.changes(base, work)), order.message))
+    left_off = set(order.left_off)
+    persons = [path for path in uncommitted if path not in left_off]
+    commits = [(base, persons, "Uncommitted changes that the work started from")] if persons else []
+    commits.append(
+        (work, [path for path in site.snapshots.changes(base, work) if path not in left_off], order.message)
+    )
     return delivery.create_branch(site.origin, site.id, order.baseline.commit, commits)
 
 

@@ -2,10 +2,12 @@
 
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path, PurePath
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
@@ -14,9 +16,12 @@ from activities.workspace.git import Git, GitError
 from activities.workspace.snapshots import Snapshots
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import Job
-from loopwright.domain.masking import Masker, named_as_secrets
+from loopwright.domain.masking import Masker, is_telling, named_as_secrets
 from loopwright.domain.rounds import Snapshot
 from loopwright.domain.secret_values import Known
+from loopwright.domain.showing import texts_in
+from loopwright.domain.state import RunState
+from loopwright.domain.text import shorten
 from loopwright.files import read_variables, write_whole
 from loopwright.secret_files import beginning_of, has_secret_name, is_configuration, known_from
 from loopwright.settings import Settings
@@ -31,48 +36,72 @@ class Notes(BaseModel, frozen=True):
     """What the person's folder holds."""
 
     in_baseline: Known = Known()
-    ignored_files: list[str] = []  # no snapshot has them, so their values are not copied here either
+    other_files: list[str] = []  # no snapshot has them, so their values are not copied here either
 
 
 def masker_for(settings: Settings, job: Job, granted: Sequence[str], key: str) -> Masker:
-    """Without a run's key, it knows nothing of the job's folder."""
-    own = named_as_secrets(os.environ)
-    # No command gets the secrets of a file that cannot be read, and the run must still be able to say so.
-    with suppress(BadInput):
-        operators = settings.variables()
-        own += [*named_as_secrets(operators), *filter(None, map(operators.get, granted))]
-    with suppress(BadInput):
-        own.append(settings.inbox_token())
-    known = Known(own) + of_the_folder(settings.home / "workspaces" / key) + of_the_env_file(job)
+    known = known_to(settings, job, granted, key)
     return Masker(known.anywhere, key, known.beside_name, find_tokens)
 
 
-def of_the_env_file(job: Job) -> Known:
+def known_to(settings: Settings, job: Job, granted: Sequence[str], key: str) -> Known:
+    known = _given(settings, job, granted, key)
+    known.anywhere += _recognised("\n".join(texts_in(job)))
+    return known
+
+
+def summary_of(settings: Settings, job: Job) -> str:
+    """The goal as Temporal lists it, which cannot be corrected later."""
+    known = _given(settings, job, (), key := token_hex())
+    # The token rules take longer to load than the command takes to start, and no token is that short.
+    tokens = find_tokens if re.search(r"\S{16}", job.goal) else lambda _: []
+    return shorten(Masker(known.anywhere, key, known.beside_name, tokens).mask(job.goal), 90)
+
+
+def typed_secrets(state: RunState, masker: Masker) -> list[str]:
+    """Those in the job, or in anything that the person has said since, that the state does not list yet."""
+    said = texts_in([state.job, state.steering, state.answers, state.ignored])
+    return [secret for secret in masker.secrets_in("\n".join(said)) if secret not in state.secrets]
+
+
+def _given(settings: Settings, job: Job, granted: Sequence[str], key: str) -> Known:
+    known = Known(named_as_secrets(os.environ)) + _of_the_folder(settings.home / "workspaces" / key, job.repo)
+    # No command gets the secrets of a file that cannot be read, and the run must still be able to say so.
     with suppress(BadInput):
-        return Known.among(read_variables(Path(job.env_file)).items() if job.env_file else ())
-    return Known()
+        operators = settings.variables()
+        known.anywhere += [*named_as_secrets(operators), *filter(None, map(operators.get, granted))]
+    with suppress(BadInput):
+        known.anywhere.append(settings.inbox_token())
+    with suppress(BadInput):
+        known += Known.among(read_variables(Path(job.env_file)).items() if job.env_file else ())
+    return known
 
 
-def of_the_folder(workspaces: Path) -> Known:
+def _of_the_folder(workspaces: Path, repo: str | None) -> Known:
     try:
         notes = Notes.model_validate(json.loads((workspaces / NOTES).read_bytes()))
-    except FileNotFoundError:
-        return Known()
+    except FileNotFoundError:  # the folder has not been read yet, and the goal may quote its `.env`
+        notes = Notes(other_files=_secret_files(repo, _top_of(Path(repo))) if repo else [])
     known = notes.in_baseline
-    for file in map(Path, notes.ignored_files):
+    for file in map(Path, notes.other_files):
         with suppress(OSError):
             known += _known_from(file, beginning_of(file))
     return known
 
 
-_known_from = lru_cache(maxsize=64)(known_from)  # every activity asks again
+@lru_cache(maxsize=32)  # every activity asks again
+def _recognised(text: str) -> list[str]:
+    return [each for each in Masker((), "", find_tokens=find_tokens).secrets_in(text) if is_telling(each)]
+
+
+_known_from = lru_cache(maxsize=64)(known_from)
 
 
 def note_secret_files(snapshots: Snapshots, baseline: Snapshot, repo: Path | None) -> None:
     """Does its work once for each baseline."""
     noted = snapshots.folder.with_name(f"secrets-noted-{baseline}")
     if repo and not noted.exists() and snapshots.has(baseline):
-        notes = Notes(in_baseline=_in_snapshot(snapshots, baseline), ignored_files=_ignored(repo))
+        notes = Notes(in_baseline=_in_snapshot(snapshots, baseline), other_files=_ignored(repo))
         write_whole(noted.with_name(NOTES), json.dumps(notes.model_dump()), durably=True)
         noted.touch()
 
@@ -91,14 +120,22 @@ def _in_snapshot(snapshots: Snapshots, snapshot: Snapshot) -> Known:
     return known
 
 
-def _ignored(repo: Path | None) -> list[str]:
+def _ignored(repo: Path) -> list[str]:
     """A build's output, which is lent to the workspace, may hold the values of an ignored `.env`."""
-    if not repo:
-        return []
     try:
         paths = Git(repo).paths(
             "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
         )
     except (GitError, OSError):  # git does not manage the folder, or it is gone
         return []
-    return [str(repo / path) for path in paths if has_secret_name(PurePath(path)) and (repo / path).is_file()]
+    return _secret_files(repo, paths)
+
+
+def _top_of(repo: Path) -> list[str]:
+    with suppress(OSError):
+        return [each.name for each in repo.iterdir()]
+    return []
+
+
+def _secret_files(repo: Path | str, paths: Iterable[str]) -> list[str]:
+    return [str(file) for path in paths if has_secret_name(file := Path(repo, path)) and os.path.isfile(file)]  # noqa: PTH113

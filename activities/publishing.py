@@ -5,9 +5,11 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from activities.browser.held import HeldWrites
 from activities.documents.filing import file_away, plan_and_report
 from activities.documents.rendering import render_log
 from activities.documents.research import render_research
+from activities.known_secrets import note_secret_files, typed_secrets
 from activities.notifying import notifying
 from activities.registry import implements
 from activities.site import Resources, Site
@@ -39,13 +41,20 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     assert state.decided_at
     pen = fences.checkpoints_pen(state.key, state.decided_at)
     state.folder = str(site.folder)
+    if state.baseline and not state.outcome:  # the first release read folders without this
+        await asyncio.to_thread(note_secret_files, site.snapshots, state.baseline.snapshot, site.repo)
+    state.secrets += (found := typed_secrets(state, site.masker))
+    if state.outcome:
+        HeldWrites(site.settings, state.key).discard_all()
 
     def record(db: Connection) -> bool:
         if not fences.try_to_take(db, pen):  # a worker that was frozen must not turn the run back
             return False
         runs.control(db, state)
         runs.log(
-            db, state.key, (each.model_copy(update={"text": site.mask(each.text)}) for each in message.events)
+            db,
+            state.key,
+            (each.model_copy(update={"text": site.mask(state.mask(each.text))}) for each in message.events),
         )
         if state.outcome:
             ledger.write_off_run(db, state.key)
@@ -64,18 +73,19 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     if await site.store.write(record) and message.documents:
         refs = await _documents(site, state)
         if not await site.store.write(publish, refs):  # then its files may have replaced newer ones
-            await site.store.read(lambda db: _write_files(db, site, runs.state(db, state.key)))
+            await site.store.read(lambda db: write_files(db, site, runs.state(db, state.key)))
     return Receipt(
         budget=state.budget,
         folder=state.folder,
         searchable=resources.searchable,
         notifying=notifying(site.settings),
+        secrets=found,
     )
 
 
 async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
     """By the names under which the `document` query serves them."""
-    files = await site.store.read(_write_files, site, state)
+    files = await site.store.read(write_files, site, state)
     named = {Path(path).stem.lower(): text for path, text in files.items() if "/" not in path}
     refs = await site.store.write(lambda db: {name: texts.put(db, text) for name, text in named.items()})
     attachments = {gate.id: gate.attachment for gate in state.gates.values() if gate.attachment}
@@ -89,11 +99,12 @@ async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
     return refs | attachments
 
 
-def _write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
+def write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
     files = plan_and_report(db, state)
     files["LOG.md"] = render_log(state, runs.history(db, state.key))
     if state.inquiry and state.inquiry.topics and not state.tasks:  # it is final once tasks begin
-        files |= render_research(db, state.job, state.inquiry)
+        shown = state.shown()
+        files |= render_research(db, shown.job, shown.inquiry or state.inquiry)
     for path, text in files.items():
         file_away(site.folder, path, text)
     return files

@@ -74,6 +74,11 @@ def is_configuration(path: PurePath) -> bool:
     return _CONFIGURATION.match_file(path.name.lower()) and _TRANSLATIONS.isdisjoint(path.parts[-3:])
 
 
+def is_source(path: PurePath) -> bool:
+    """Code or prose, where a made-up secret is common."""
+    return path.suffix not in ("", ".txt", ".bak", ".old", ".asc", ".priv") and not is_configuration(path)
+
+
 def is_secret_as_a_whole(path: PurePath, text: str) -> bool:
     """A certificate is public, whatever its name."""
     is_public = (
@@ -88,7 +93,7 @@ def secrets_in(path: PurePath, text: str) -> list[str]:
     likely = [text[start:end] for start, end in in_context(text)]
     if is_configuration(path):
         likely += (value for _, value in _named_as_secrets(text))
-    elif path.suffix not in ("", ".txt"):
+    elif is_source(path):
         likely = [each for each in likely if len(each) >= RANDOM_LENGTH and not is_plain(each)]
     return list(dict.fromkeys(certain + likely))
 

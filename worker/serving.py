@@ -30,9 +30,11 @@ from activities import (
 )
 from activities.agent import stints
 from activities.briefs import collecting, writing
+from activities.scrubbing import scrub
 from activities.site import Resources
 from activities.sources.fetcher import Fetcher
 from activities.workspace.sandbox import Sandbox
+from loopwright import tokens
 from loopwright.settings import Settings
 from loopwright.store.database import Store
 from worker import logs, metrics, processes
@@ -108,6 +110,7 @@ async def _serve(settings: Settings, meter: MetricMeter, health: Health) -> None
         if options.health:
             stack.enter_context(health.served_at(options.health))
             meanwhile(health.watch("loop", lambda: asyncio.sleep(0)))
+        token_rules = asyncio.create_task(asyncio.to_thread(tokens.load))  # or it would stall an activity
         client, searchable = await patiently(lambda: join(settings), options.wait_seconds)
         store = await patiently(lambda: asyncio.to_thread(Store, settings), options.wait_seconds)
         stack.callback(store.close)
@@ -120,6 +123,8 @@ async def _serve(settings: Settings, meter: MetricMeter, health: Health) -> None
             fetcher=await stack.enter_async_context(aclosing(Fetcher(settings, engine))),
             searchable=searchable,
         )
+        await token_rules
+        await scrub(resources)
         if options.health:
             meanwhile(health.watch("temporal", lambda: find_namespace(client)))
             meanwhile(health.watch("store", lambda: store.read(lambda db: db.scalar(select(1)))))

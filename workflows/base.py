@@ -61,7 +61,7 @@ class RunWorkflow:
                 raise
             kind, message = _cause(error)
             await self._finish("failed", message)
-            raise ApplicationError(message, type=kind, non_retryable=True) from None
+            raise ApplicationError(run.state.mask(message), type=kind, non_retryable=True) from None
         return Status.of(run.state)
 
     async def _start(self, arguments: Sequence[object]) -> None:

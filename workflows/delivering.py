@@ -4,10 +4,11 @@ import asyncio
 from typing import NoReturn
 
 from loopwright.domain import questions
+from loopwright.domain.branches import BranchFiles
 from loopwright.domain.contracts import DELIVER, Deliver
 from loopwright.domain.rounds import Progress
 from loopwright.domain.state import Outcome, Route
-from loopwright.domain.text import shorten
+from loopwright.domain.text import listing, shorten
 from workflows.checking import inspect
 from workflows.endings import Ending
 from workflows.rounds import loop
@@ -26,7 +27,7 @@ async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
         answer = await run.decide(questions.deliver(state, whole, inspected, refusal))
         if answer.approved:
             with run.acting_on(answer):
-                refusal = await _deliver(run, whole, "branch" if answer.choice == "branch" else "apply")
+                refusal = await _deliver(run, whole, answer.choice, inspected.branch)
         else:
             whole.send_back(answer.note)
             refusal = ""
@@ -37,13 +38,24 @@ async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
     raise Ending(outcome, f"The work is {where} {state.delivery.place}")
 
 
-async def _deliver(run: Run, whole: Progress, route: Route) -> str:
+async def _deliver(run: Run, whole: Progress, choice: str | None, files: BranchFiles) -> str:
     """Returns why it was refused, if it was."""
-    state = run.state
-    proof = "\n".join(questions.assurance(state, whole))
-    message = f"{shorten(state.job.goal, 72)}\n\n{proof}\n\nLoopwright-Run: {shorten(state.id, 200)}\n"
-    order = Deliver(run=state.key, baseline=state.origin, snapshot=whole.head, route=route, message=message)
     await run.save()
+    state, left_off = run.state, files.left_off(choice)
+    route: Route = "apply" if choice == "apply" else "branch"
+    proof = state.mask("\n".join(questions.assurance(state, whole)))
+    proof += f"\nThe checks ran with files that are left off as secret: {listing(left_off)}" * bool(left_off)
+    message = (
+        f"{shorten(state.mask(state.job.goal), 72)}\n\n{proof}\n\nLoopwright-Run: {shorten(state.id, 200)}\n"
+    )
+    order = Deliver(
+        run=state.key,
+        baseline=state.origin,
+        snapshot=whole.head,
+        route=route,
+        message=message,
+        left_off=left_off,
+    )
     await run.until_free()
     delivering = asyncio.create_task(run.act(DELIVER, order, f"Deliver by {route}"))
     try:

@@ -98,6 +98,7 @@ class Record:
             self._saves_done = self._saves_begun
             del self._news[: len(news)]
             state.folder, self.notifying = receipt.folder, receipt.notifying
+            state.secrets += receipt.secrets
             state.budget.usd_spent = receipt.budget.usd_spent
             state.budget.minutes_used = receipt.budget.minutes_used
             status = Status.of(state)

@@ -96,7 +96,7 @@ class Run(Record):
         await self.until_free()
         reprieves = self._reprieves
         try:
-            return await self._awaiting(execute(contract, message, summary))
+            return await self._awaiting(execute(contract, message, self.state.mask(summary)))
         except ActivityError as error:
             cause = error.cause
             if not isinstance(cause, ApplicationError) or cause.type not in (BLOCKED, OUT_OF_BUDGET):

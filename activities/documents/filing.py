@@ -21,7 +21,7 @@ def plan_and_report(db: Connection, state: RunState) -> dict[str, str]:
 
 
 def adoption_record(db: Connection, state: RunState) -> str:
-    return fill("adoption.md", adoption=accounts.adoption(db, state))
+    return fill("adoption.md", adoption=accounts.adoption(db, state.shown()))
 
 
 def refile_plan(db: Connection, state: RunState) -> None:

@@ -8,6 +8,7 @@ from loopwright.domain import markdown
 from loopwright.domain.contracts import Event, EventKind
 from loopwright.domain.plan import WHOLE, in_order
 from loopwright.domain.questions import assurance, overridden
+from loopwright.domain.showing import with_masks
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
@@ -43,6 +44,7 @@ def fill(template: str, **values: object) -> str:
 
 def render(state: RunState, spending: Sequence[Line]) -> dict[str, str]:
     """By path in the run's folder."""
+    state = state.shown()
     whole = state.tasks.get(WHOLE)
     proof = assurance(state, whole) if whole and whole.outcome else []
     report = fill("report.md", run=state, status=Status.of(state), spending=spending, assurance=proof)
@@ -52,6 +54,9 @@ def render(state: RunState, spending: Sequence[Line]) -> dict[str, str]:
 
 
 def render_log(state: RunState, events: Sequence[Event]) -> str:
+    events = with_masks(list(events), state.mask) if state.secrets else events
+    state = state.shown()
+
     def of(kind: EventKind) -> list[str]:
         return [event.text for event in events if event.kind == kind]
 

@@ -104,13 +104,19 @@ class Browser(Tool, frozen=True):
 
 
 async def _after_gate(bench: Bench, session: Session, response: Response) -> ToolOutcome:
-    write = response.asked.request
-    request = await site_writes.restore(bench, session, write) if isinstance(write, SiteWrite) else None
-    if reason := withheld(response):
+    write, reason = response.asked.request, withheld(response)
+    if not isinstance(write, SiteWrite):
         return f"{reason}\n{LOST}"
-    assert request
-    if not isinstance(outcome := await site_writes.send_once(bench, session, request), str):
+    request = await site_writes.restore(bench, session, write)
+    if reason or not request:
+        outcome = reason or await site_writes.outcome_of_a_forgotten_one(bench)
+    else:
+        outcome = await site_writes.send_once(bench, session, request)
+    site_writes.forget(bench, write)
+    if not isinstance(outcome, str):
         return outcome
+    if reason:
+        return f"{reason}\n{LOST}"
     await (await session.window()).settle()
     return await _report(session, [outcome, LOST])
 

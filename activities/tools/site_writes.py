@@ -1,11 +1,11 @@
 """A browser's write to an outside site: held back, shown to a person, and sent once."""
 
+import asyncio
 from contextlib import suppress
-from typing import Any
 
 from httpx2 import URL
-from pydantic import BaseModel
 
+from activities.browser.held import HeldWrite, HeldWrites
 from activities.browser.session import Session
 from activities.browser.traffic import PageRequest
 from activities.sources.errors import FetchError
@@ -16,27 +16,36 @@ from loopwright.domain.permissions import Question, SiteWrite
 from loopwright.domain.text import abridge
 
 
-class HeldWrite(BaseModel, frozen=True):
-    request: PageRequest
-    cookies: list[Any]  # so that a login outlasts the gate, which the browser does not
-
-
 async def petition(bench: Bench, session: Session, request: PageRequest) -> SiteWrite:
     site, window = bench.site, await session.window()
     held = HeldWrite(request=request, cookies=await window.context.cookies())
     shown = site.mask(str(request))
     return SiteWrite(
-        held=await site.keep(held.model_dump_json()),
+        held=await asyncio.to_thread(HeldWrites(site.settings, site.key).put, held.model_dump_json()),
         shown=await site.keep(shown),
         excerpt=abridge(shown, 6_000),
         records=bench.briefed(Making).task.records,
     )
 
 
-async def restore(bench: Bench, session: Session, write: SiteWrite) -> PageRequest:
-    held = HeldWrite.model_validate_json(await bench.site.load(write.held))
+async def restore(bench: Bench, session: Session, write: SiteWrite) -> PageRequest | None:
+    if not (held := HeldWrites(bench.site.settings, bench.site.key).get(write.held)):
+        return None
     await (await session.window()).context.add_cookies(held.cookies)
     return held.request
+
+
+def forget(bench: Bench, write: SiteWrite) -> None:
+    HeldWrites(bench.site.settings, bench.site.key).discard(write.held)
+
+
+async def outcome_of_a_forgotten_one(bench: Bench) -> str | Question:
+    """An earlier attempt may have sent it, and crashed before it could say so."""
+
+    async def send_nothing() -> str:
+        return "The request was not sent, since it is no longer kept. Make it again."
+
+    return await once(bench, "request", "to the outside site", send_nothing)
 
 
 async def send_once(bench: Bench, session: Session, request: PageRequest) -> str | Question:

@@ -73,8 +73,8 @@ class Origin:
         except GitError as error:
             raise BadInput(f"{self.folder} cannot be read: {error}") from None
 
-    def uncommitted(self, env_file: str | None) -> list[str]:
-        """What a branch needs on top of HEAD to equal the baseline. Untracked secrets stay off it."""
+    def uncommitted(self, _env_file: str | None = None) -> list[str]:
+        """What a branch needs on top of HEAD to equal the baseline."""
         status = (
             "status",
             "--porcelain",
@@ -85,12 +85,8 @@ class Origin:
             ".",
         )
         prefix = self.prefix()
-        listed = ((line[:2], line[3:].removeprefix(prefix)) for line in self.git.paths(*status))
-        return self._shown(
-            path
-            for code, path in (*listed, *((" M", path) for path in self._overlooked()))
-            if not (code == "??" and (_looks_secret(path) or str(self.folder / path) == env_file))
-        )
+        listed = (line[3:].removeprefix(prefix) for line in self.git.paths(*status))
+        return self._shown(iter(dict.fromkeys([*listed, *self._overlooked()])))
 
     def _overlooked(self) -> Iterator[str]:
         """Edited files that are marked skip-worktree or assume-unchanged, which `git status` leaves out."""
@@ -143,8 +139,3 @@ def snapshot_hidden(snapshots: Snapshots, repo: Path | None, paths: Sequence[str
 def _require_modest(place: Path, files: Sequence[str | Path], advice: str) -> None:
     if len(files) > MAX_FILES or sum(os.lstat(file).st_size for file in files) > MAX_BYTES:
         raise BadInput(f"{place} holds more than {MAX_FILES:,} files or {MAX_BYTES // 2**30} GiB. {advice}")
-
-
-def _looks_secret(path: str) -> bool:
-    name = Path(path).name
-    return name == ".env" or name.startswith(".env.") or name.endswith((".pem", ".key"))

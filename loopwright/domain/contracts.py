@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from loopwright.domain.agents import Assignment, Response, StintEnd
+from loopwright.domain.branches import BranchFiles
 from loopwright.domain.edition import Collected, Edition, Pile
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.models import ModelName, Roster
@@ -89,6 +90,7 @@ class Receipt(Message, frozen=True):
     folder: str
     searchable: bool
     notifying: Notifying | None
+    secrets: list[str] = Field(default_factory=list)  # newly found; history holds them already
 
 
 class Named(Message, frozen=True):
@@ -173,6 +175,8 @@ class Inspected(Message, frozen=True):
     folder: str
     folder_changed: bool
     why_no_branch: str = ""
+    branch: BranchFiles = BranchFiles()
+    all_files: str = ""  # the file that names them all, if a gate cannot
     delivery: Delivery | None = None  # if this very work has been delivered
 
 
@@ -190,6 +194,7 @@ class Exported(Message, frozen=True):
 class Deliver(Inspect, frozen=True):
     route: Route
     message: str
+    left_off: list[str] = Field(default_factory=list)  # a branch, as the gate said
 
 
 class Delivered(Message, frozen=True):

@@ -28,6 +28,11 @@ def named_as_secrets(variables: Mapping[str, str]) -> list[str]:
     return [*named, *urls, *(token for url in urls for token in re.findall(r"[\w-]{20,}", url))]
 
 
+def is_telling(secret: str) -> bool:
+    """Wherever it stands, it is that secret."""
+    return len(secret) >= TELLING and not is_plain(secret)
+
+
 class Masker:
     def __init__(
         self,
@@ -70,8 +75,7 @@ class Masker:
         text = PLACEHOLDER.sub(lambda found: " " * len(found[0]), text)
         spans = [*in_context(text), *private_keys(text), *lines_of_keys(text), *self._find_tokens(text)]
         recognised = dict.fromkeys(text[start:end] for start, end in spans)
-        telling = (each for each in recognised if len(each) >= TELLING and not is_plain(each))
-        for secret in self._known.union(islice(telling, MOST_FOLLOWED)):
+        for secret in self._known.union(islice(filter(is_telling, recognised), MOST_FOLLOWED)):
             if secret[:TELLING] in text:
                 spans += _occurrences(secret, text)
         for name, value in self._beside_name:

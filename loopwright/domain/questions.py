@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from loopwright.domain.branches import WITH_SECRETS
 from loopwright.domain.contracts import Exported, Inspected, Resource
 from loopwright.domain.gates import Answer, Comparison, Gate
 from loopwright.domain.job import JobCriterion, MissionJob
@@ -177,12 +178,14 @@ def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) 
     meanings = {
         "branch": "Create a loopwright/ branch; your checkout stays as it is",
         "apply": f"Write the changes into {inspected.folder}",
+        WITH_SECRETS: "Create the branch, with the work's own files that look secret",
     }
     facts = [f"The last delivery was refused, and changed nothing: {refusal}"] if refusal else []
     facts += assurance(run, whole)
     facts.append(f"Changes: {inspected.diffstat.splitlines()[-1].strip()}")
-    if run.origin.uncommitted_names and "branch" in inspected.routes:
-        facts.append(f"A branch holds your uncommitted changes as a commit: {run.origin.uncommitted_names}")
+    facts += inspected.branch.facts()
+    facts += [f"Every one of those files is named in {inspected.all_files}"] * bool(inspected.all_files)
+    choices = [*inspected.routes, *[WITH_SECRETS] * bool(inspected.branch.works_secrets)]
     if isinstance(run.job, MissionJob) and run.job.documents:
         facts.append(f"PLAN.md and RESEARCH.md are delivered with it, in {run.job.documents}")
     standing = "passed" if whole.is_verified else "is not independently verified"
@@ -192,7 +195,7 @@ def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) 
     if inspected.folder_changed:
         facts.append("Your folder has changed since the run read it. The proof covers it as it was then.")
     return Gate.offering(
-        {route: meanings[route] for route in inspected.routes},
+        {choice: meanings[choice] for choice in choices},
         kind="deliver",
         question=f"The work {standing}. Deliver it?",
         facts=facts,

@@ -1,7 +1,7 @@
 """Everything a run knows. It is serialisable, so that a stopped run can start again from it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field, SerializeAsAny, ValidationInfo, field_validator
 
@@ -11,10 +11,12 @@ from loopwright.domain.formats import FORMAT
 from loopwright.domain.gates import Answer, Gate
 from loopwright.domain.inquiry import Inquiry
 from loopwright.domain.job import JOB_TYPES, Job, Kind
+from loopwright.domain.masking import Masker
 from loopwright.domain.models import ModelName, Roster
 from loopwright.domain.permissions import Grants
 from loopwright.domain.plan import WHOLE, Plan, Sharpened
 from loopwright.domain.rounds import Progress, Results, Snapshot
+from loopwright.domain.showing import with_masks
 from loopwright.domain.text import Ref, digest
 
 Outcome = Literal["accepted", "unverified", "partial", "overridden", "rejected", "stopped", "failed"]
@@ -125,6 +127,20 @@ class RunState(Charter):
     steering: list[str] = Field(default_factory=list)
     clarifications: list[str] = Field(default_factory=list)  # answers to agents' questions
     ignored: list[str] = Field(default_factory=list)
+    secrets: list[str] = Field(default_factory=list)  # that the person typed; checkpoints find them
+
+    def shown(self) -> Self:
+        """The state as a document, a page or a commit may show it."""
+        return (
+            with_masks(self.model_copy(update={"secrets": []}), self._masker.mask) if self.secrets else self
+        )
+
+    def mask(self, text: str) -> str:
+        return self._masker.mask(text) if self.secrets else text
+
+    @property
+    def _masker(self) -> Masker:
+        return Masker(self.secrets, self.key)
 
     @property
     def runs_commands(self) -> bool:

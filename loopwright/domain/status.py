@@ -76,6 +76,7 @@ class Status(BaseModel):
 
     @classmethod
     def of(cls, run: RunState) -> Self:
+        run = run.shown()
         progress = run.current
         return cls(
             id=run.id,

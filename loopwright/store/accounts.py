@@ -49,7 +49,7 @@ def record(db: Connection, state: RunState) -> None:
     rounds += [state.inquiry.round] if state.inquiry else []
     values = {
         "identity": job.name or digest(state.kind, job.goal, job.repo),
-        "job": job.name or shorten(job.goal, 60),
+        "job": job.name or shorten(state.mask(job.goal), 60),
         "input_bytes": len(job.model_dump_json(include=_ASKED, exclude_defaults=True).encode()),
         "retries": sum(count - 1 for count in rounds) + state.resumed,
         "result": adopted.result or state.outcome or "open",

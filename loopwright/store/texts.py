@@ -3,8 +3,9 @@
 import math
 import re
 import time
+from collections.abc import Iterable
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from loopwright.domain.errors import BadInput
 from loopwright.domain.text import Ref, digest
@@ -32,6 +33,25 @@ def get(db: Connection, ref: Ref) -> str:
     if content is None:
         raise BadInput("A text of this run is gone. It was pruned, or the store is from an older backup.")
     return content.decode(errors="surrogateescape")
+
+
+def beginning_with(db: Connection, beginning: bytes) -> dict[Ref, str]:
+    alike = select(texts.c.digest).where(func.substr(texts.c.content, 1, len(beginning)) == beginning)
+    return {ref: get(db, ref) for ref in db.scalars(alike).all()}
+
+
+def erase(db: Connection, refs: Iterable[Ref]) -> None:
+    """SQLite would leave their bytes in its free pages. Follow this with `empty_the_log`."""
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql("PRAGMA secure_delete = ON").close()
+    for ref in refs:
+        db.execute(delete(texts).where(texts.c.digest == ref))
+
+
+def empty_the_log(db: Connection) -> None:
+    """Of SQLite, which holds earlier versions of its pages."""
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
 
 def named_in(record: str) -> list[Ref]:

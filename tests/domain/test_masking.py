@@ -157,12 +157,14 @@ def test_a_files_plain_settings_garble_nothing():
         ".env",
         "DEBUG=true\nPGHOST=localhost\nPORT=8080\nNODE_ENV=development\nAPP_NAME=shop\n"
         "QUEUE_CONNECTION=database\n"
-        "DJANGO_SETTINGS_MODULE=shop.settings\nDB_PASSWORD=password\nAPI_KEY=your-api-key-here\nTOKEN_TTL=3600\n"
-        "TEST_URL=postgres://postgres:postgres@localhost/test\nSITE=http://localhost:3000\nDB_PASS=hunter\n",
+        "DJANGO_SETTINGS_MODULE=shop.settings\nDB_PASSWORD=password\n"
+        "API_KEY=your-api-key-here\nTOKEN_TTL=3600\n"
+        "TEST_URL=postgres://postgres:postgres@localhost/test\n"
+        "SITE=http://localhost:3000\nDB_PASS=hunter\n",
     )
     text = (
-        "tests/test_postgres.py imports shop.settings, and in development calls http://localhost:3000 or 8080. "
-        "It is true that the shop's database wants a password within 3600 s, and that hunters pass."
+        "tests/test_postgres.py imports shop.settings, and in development calls http://localhost:3000 "
+        "or 8080. It is true that the shop's database wants a password within 3600 s, and that hunters pass."
     )
     assert masker.mask(text) == text
     assert PLACEHOLDER.sub("*", masker.mask("APP_NAME=shop\nDEBUG=true")) == "APP_NAME=*\nDEBUG=true"

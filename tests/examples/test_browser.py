@@ -36,6 +36,15 @@ def leftovers(stack):
     return [each for each in worker.children(recursive=True) if re.search("chrom|node|bwrap", each.name())]
 
 
+def holding(home, cookie):
+    files = [*home.glob("*.db*"), *home.glob("*.log"), *home.glob("workspaces/*/held/*")]
+    return [
+        file
+        for file in files
+        if b"=" + cookie in (content := file.read_bytes()) or b'"%s"' % cookie in content
+    ]
+
+
 @pytest.fixture
 def site():
     with runpy.run_path(str(EXAMPLE / "app.py"))["site"](0) as server:
@@ -66,7 +75,10 @@ def test_the_example_writes_once_after_its_gate_and_the_verifier_reopens_the_rec
     assert records.endswith("Customer 7: phone")
     assert len(site.revisions) == 1
     assert not leftovers(stack)
+    assert [file.parent.name for file in holding(stack.home, b"clerk")] == ["held"]
     run.approve("permission")
+    run.gate("deliver")
+    assert holding(stack.home, b"clerk") == []
     folder = Path(run.accepted().folder)
 
     assert site.revisions[1:] == [{"name": "Ada Park", "phone": "555-0199"}]

@@ -25,7 +25,8 @@ def test_uncommitted_changes_are_the_baseline_and_are_never_lost(stack, cast, re
     before = everything_in(repo)
     run = stack.begin("Loop", job(repo))
 
-    assert any("README.md, staged.txt, new.txt" in fact for fact in run.gate("deliver").facts)
+    facts = "\n".join(run.gate("deliver").facts)
+    assert "as a commit: README.md\n" in facts and "untracked files of yours: staged.txt, new.txt\n" in facts
     assert everything_in(repo) == before, "nothing is written before the approval, not even in .git"
     run.accepted()
 
