@@ -1,5 +1,5 @@
 # The worker, the inbox and the command line. Build it from the repository's root:
-#   docker build --file deploy/Dockerfile --tag loopwright:0.1.0 .
+#   docker build --file deploy/Dockerfile --tag loopwright:0.2.0 .
 FROM python:3.11.16-slim-bookworm AS base
 
 

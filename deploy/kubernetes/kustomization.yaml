@@ -17,7 +17,7 @@ patches:
 images:
   - name: loopwright
     newName: registry.example.com/loopwright
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 # Passwords and keys go in the Secrets `loopwright-store`, `loopwright-inbox` and `loopwright-keys`, made by hand.
 configMapGenerator:

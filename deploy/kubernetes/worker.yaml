@@ -4,6 +4,7 @@ metadata:
   name: worker
 spec:
   replicas: 2
+  strategy: { type: Recreate } # so that old and new versions never share the queue
   selector:
     matchLabels: { app.kubernetes.io/name: loopwright-worker }
   template:
