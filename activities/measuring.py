@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 from activities.attempts import this_attempt
 from activities.registry import implements
 from activities.site import Resources, Site
-from activities.workspace.reports import run_check
+from activities.workspace.diagnosing import diagnose
+from activities.workspace.reports import check_snapshot
 from activities.workspace.shell import Shell
 from activities.workspace.versions import Versions
 from activities.workspace.workspaces import workspace_name
@@ -19,7 +20,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import Result, Snapshot
-from loopwright.domain.text import abridge, digest, fingerprint, listing, shorten
+from loopwright.domain.text import abridge, digest, fingerprint, last_lines, listing, shorten
 from loopwright.store import fences, texts
 
 EXCERPT = 1_000
@@ -36,7 +37,8 @@ async def measure(resources: Resources, order: Measure) -> Measured:
         criteria = [criterion for criterion in order.criteria if criterion.check]
         if order.snapshot is None:
             # The verifier's first copy is made meanwhile, so that no round has to wait for it.
-            async with site.workspaces.preparing(workspace_name("verifier", order.task.id), order.base):
+            verifiers = workspace_name("verifier", order.task.id)
+            async with site.workspaces.preparing(verifiers, order.base, environment):
                 return Measured(results={each.id: await examiner.baseline(each) for each in criteria})
         versions = await asyncio.to_thread(
             Versions.of, site, order.task, order.criteria, order.grants, order.base, order.snapshot
@@ -63,15 +65,23 @@ class Examiner:
 
     async def baseline(self, criterion: JobCriterion) -> Result:
         run = await self._once(criterion, self.order.base)
-        is_the_persons = any(each.id == criterion.id for each in self.site.job.criteria)
-        if is_the_persons and (obstacle := checks.obstacle(run, self.site.job.goal)):
-            await self.site.store.write(
+        loan = self.shell.workspace.loan
+        environment = loan.environment if loan else None
+        obstacle = await asyncio.to_thread(diagnose, self.site, environment, self.order.base, criterion, run)
+        # A later task's baseline holds makers' work, and a planned check may need what a task will make.
+        is_untouched = not (environment and environment.baseline) or environment.baseline == self.order.base
+        is_the_persons = any(
+            (each.id, each.check) == (criterion.id, criterion.check) for each in self.site.job.criteria
+        )
+        if obstacle and is_untouched and is_the_persons:
+            await self.site.store.write(  # so that `resume` tries it again
                 texts.remember, self._memo(criterion, self.order.base), "", self.site.key
             )
-            raise BadInput(
-                f"The check `{criterion.check}` cannot run: {obstacle}.\n{abridge(run.output, 600)}"
-            )
-        result = await self._result(criterion, run, run, checks.faults(run, criterion, run))
+            raise BadInput(f"The check `{criterion.check}` cannot run: {obstacle}.\n{last_lines(run.output)}")
+        faults = checks.faults(run, criterion, run)
+        if faults and obstacle and not criterion.hidden:
+            faults.append(f"it may be unable to run, since {obstacle}")
+        result = await self._result(criterion, run, run, faults)
         named = run.failures[: min(MOST_NAMED, MOST_NAMED_IN_ALL // len(self.order.criteria))]
         return result.model_copy(update={"failing": [shorten(test, 200) for test in named]})
 
@@ -132,10 +142,7 @@ class Examiner:
         return criterion.model_copy(update={"tolerate": "baseline"}) if granted else criterion
 
     async def _run(self, criterion: JobCriterion, snapshot: Snapshot) -> CheckRun:
-        if hidden := self.order.hidden.get(criterion.id):
-            snapshot = await asyncio.to_thread(self.site.snapshots.overlay, snapshot, hidden)
-        await asyncio.to_thread(self.shell.workspace.reset, snapshot)
-        return await run_check(self.shell, criterion)
+        return await check_snapshot(self.shell, criterion, snapshot, self.order.hidden.get(criterion.id))
 
     def _memo(self, criterion: JobCriterion, *occasion: object) -> str:
         how = criterion.check, criterion.report, self.order.hidden.get(criterion.id), self.order.environment

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rich.syntax import Syntax
 
-from activities.site import snapshots_of
+from activities.project import snapshots_of
 from activities.workspace.snapshots import Snapshots
 from console import terminal
 from console.engine import Engine

@@ -110,8 +110,8 @@ async def _grant(run: Run, petition: Petition) -> str:
     match permission.action:
         case "dependency" if permission.command:
             await run.save()
-            async with run.installing:  # each set-up must include what other tasks were granted
-                return await set_up(run, run.state.origin.snapshot, [*grants.installs, permission.command])
+            async with run.installing:  # each install goes on top of the one before
+                return await set_up(run, run.state.origin, petition)
         case "tests" if petition.snapshot:
             grants.tests |= dict.fromkeys(permission.paths, petition.snapshot)
         case "files":

@@ -6,8 +6,10 @@ from loopwright.domain.contracts import CAPTURE, CAST, CONFIRM, PREPARE, Confirm
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import NEEDED_ROLES
 from loopwright.domain.models import ModelName, Role
+from loopwright.domain.permissions import Petition
 from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import failed
+from loopwright.domain.state import Baseline
 from workflows.checking import inspect, measure
 from workflows.parallel import together
 from workflows.run import Run
@@ -33,20 +35,27 @@ async def prepare(run: Run) -> None:
         return
     await run.enter("prepare", "The models are confirmed. Reading the folder.")
     baseline = await run.act(CAPTURE, ForRun(run=state.key), "Read the folder")
-    if state.runs_commands and (failure := await set_up(run, baseline.snapshot, state.grants.installs)):
+    if state.runs_commands and (failure := await set_up(run, baseline)):
         raise BadInput(
-            f"The set-up failed. Mend the folder and `resume`, or start anew with another `setup`. {failure}"
+            f"The set-up failed: {failure}\n`loopwright check` tries a set-up at no cost. If the cause lies "
+            "in the folder or the machine, mend it and `resume`."
         )
     state.baseline = baseline
 
 
-async def set_up(run: Run, snapshot: str, installs: list[str]) -> str:
-    """Returns why it failed, if it did."""
-    order = Prepare(run=run.state.key, snapshot=snapshot, installs=installs)
-    prepared = await run.act(PREPARE, order, "Set up the environment")
-    if not prepared.failure:
-        run.state.environment, run.state.grants.installs = prepared.environment, installs
-    return prepared.failure
+async def set_up(run: Run, baseline: Baseline, install: Petition | None = None) -> str:
+    """Runs the job's set-up, or else an approved `install` on top of it. Returns why it failed, if it did."""
+    state = run.state
+    order = Prepare(run=state.key, baseline=baseline, environment=state.environment, install=install)
+    prepared = await run.act(PREPARE, order, "Install a dependency" if install else "Set up the environment")
+    if prepared.failure:
+        return prepared.failure
+    state.environment = prepared.environment
+    if install and install.permission.command:
+        # Its changes to manifests and lock files were approved with it, whatever the task's scope.
+        state.grants.installs.append(install.permission.command)
+        state.grants.tests |= prepared.manifests
+    return ""
 
 
 async def reconfirm(run: Run) -> None:

@@ -20,7 +20,8 @@ from activities.tools.submissions import SubmitCriteria, SubmitPlan, SubmitWork
 from activities.tools.tool import Bench, Tool
 from activities.tools.verdicts import SubmitVerdicts
 from activities.tools.web import Fetch, WebSearch
-from activities.workspace.workspaces import Workspace, workspace_name
+from activities.workspace.workspace import Workspace
+from activities.workspace.workspaces import workspace_name
 from loopwright.domain.agents import GaveUp, Submitted
 from loopwright.domain.briefings import Briefing, Making, Researching, Verifying
 from loopwright.domain.checks import report_path
@@ -91,6 +92,7 @@ async def workspace_for(site: Site, briefing: Briefing, stint: Stint) -> AsyncIt
         briefing.snapshot,
         purpose=briefing.base if isinstance(briefing, Making) else stint.assignment.id,
         environment=await site.environment(stint.environment),
+        committed=briefing.base if isinstance(briefing, Making) else None,
         exclude=[f"/{path}" for path in map(report_path, briefing.criteria) if path],
     ) as workspace:
         yield workspace

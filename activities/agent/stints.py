@@ -15,7 +15,6 @@ from activities.registry import implements
 from activities.site import Resources
 from activities.tools.browsing import Browser
 from activities.tools.tool import Bench
-from activities.workspace.shell import Shell
 from loopwright.domain.agents import StintEnd, Yielded
 from loopwright.domain.briefings import BRIEFING
 from loopwright.domain.contracts import STINT, Stint, Stinted
@@ -31,7 +30,7 @@ async def stint(resources: Resources, order: Stint) -> Stinted:
     role = role_for(site, briefing, model)
     async with (
         workspace_for(site, briefing, order) as workspace,
-        aclosing(Session(Shell(site, workspace))) if Browser in role.tools else nullcontext() as browser,
+        aclosing(Session(site, workspace)) if Browser in role.tools else nullcontext() as browser,
     ):
         bench = Bench(site, workspace, briefing, order.grants, browser=browser)
         agent = Agent(assignment.id, role, model, bench, talk, order.response)

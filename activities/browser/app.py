@@ -35,7 +35,7 @@ def static_file(folder: Path, url: URL) -> wire.Reply:
 @asynccontextmanager
 async def server(shell: Shell, command: str, home: URL) -> AsyncIterator[Route]:
     """The way to the server, once it answers at `home`."""
-    if await shell.site.sandbox.backend() != "bubblewrap":
+    if await shell.project.sandbox.backend() != "bubblewrap":
         raise FetchError("refused", "Only the bubblewrap sandbox can run a server. Report that as a blocker.")
     with TemporaryDirectory(prefix="loopwright-") as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(path := f"{folder}/app")

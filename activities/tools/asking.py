@@ -5,11 +5,15 @@ from collections.abc import Awaitable, Callable
 
 from activities.tools.commands import report
 from activities.tools.tool import Bench, Tool, ToolError, ToolOutcome
+from activities.workspace.merging import merge
+from activities.workspace.snapshots import Snapshots
 from activities.workspace.versions import protected_paths
 from loopwright.domain.agents import Response
 from loopwright.domain.briefings import Making
 from loopwright.domain.permissions import Permission, Petition, Question
 from loopwright.domain.questions import words
+from loopwright.domain.rounds import Snapshot
+from loopwright.domain.setup import LOCK_FILES, MANIFESTS
 from loopwright.domain.text import abridge, listing, shorten
 from loopwright.store import claims, runs
 
@@ -45,8 +49,9 @@ class AskPermission(Tool, Permission, frozen=True):
             raise ToolError(f"It was allowed, but failed, so nothing changed. {response.trouble}")
         if self.action == "command":
             return await once(bench, "command", self.command or "", lambda: self._run(bench))
+        if self.action == "dependency":
+            return await asyncio.to_thread(_take_manifests, bench, response) + _note(response)
         done = {
-            "dependency": "Installed, for your commands and for the checks. Declare it in the project too.",
             "files": "Allowed. Go ahead and make those changes.",
             "tests": "Allowed: the checks will use those files as they are now.",
         }
@@ -56,18 +61,23 @@ class AskPermission(Tool, Permission, frozen=True):
         site, asked = bench.site, Permission(**self.model_dump())
         if unset := [name for name in self.secrets if name not in site.settings.variables()]:
             raise ToolError(f"The operator has set no secret named {listing(unset)}.")
-        if self.action not in ("command", "tests"):
+        if self.action == "files":
             return Petition(permission=asked)
         making = bench.briefed(Making)
         snapshot = await asyncio.to_thread(bench.workspace.snapshot)
-        if self.action == "command":  # `./publish.sh` says nothing of what the maker has written into it
+        if self.action != "tests":  # `./publish.sh` says nothing of what the maker has written into it
             start = (await site.store.read(runs.state, site.key)).origin.snapshot
+            if self.action == "dependency":
+                snapshot = await asyncio.to_thread(_only_manifests, site.snapshots, start, snapshot)
             if snapshot == start:
                 return Petition(permission=asked)
             diff = await asyncio.to_thread(site.snapshots.diff, start, snapshot)
             diffstat = await asyncio.to_thread(site.snapshots.diffstat, start, snapshot)
             return Petition(
-                permission=asked, diff=await site.keep(site.mask(diff)), diffstat=site.mask(diffstat)
+                permission=asked,
+                snapshot=snapshot,
+                diff=await site.keep(site.mask(diff)),
+                diffstat=site.mask(diffstat),
             )
         paths = await asyncio.to_thread(protected_paths, site, making.criteria, making.base, snapshot)
         if not paths:
@@ -88,6 +98,26 @@ class AskPermission(Tool, Permission, frozen=True):
         return report(
             await bench.shell.run(self.command, env=secrets, services=self.services, network=self.network)
         )
+
+
+def _only_manifests(snapshots: Snapshots, baseline: Snapshot, work: Snapshot) -> Snapshot:
+    """An install has the network, so it gets none of the maker's other files, which its scripts might run."""
+    changed = snapshots.changes(baseline, work)
+    return snapshots.mix(baseline, dict.fromkeys((MANIFESTS + LOCK_FILES).match_files(changed), work))
+
+
+def _take_manifests(bench: Bench, response: Response) -> str:
+    """Bring what the install changed in the project's own files into the maker's workspace."""
+    snapshots, workspace, petition = bench.site.snapshots, bench.workspace, response.asked.request
+    assert workspace.loan and isinstance(petition, Petition)
+    environment, work = workspace.loan.environment, workspace.snapshot()
+    merged, _ = merge(snapshots, petition.snapshot or environment.baseline, work, environment.manifests)
+    changed = snapshots.changes(work, merged)
+    for path in changed.keys() - set(snapshots.export(merged, workspace.folder, changed)):
+        workspace.locate(path, writing=True).unlink(missing_ok=True)
+    news = f"Its changes to {listing(changed)} are now part of your work."
+    advice = "It changed no manifest, so make sure that one declares it."
+    return f"Installed, for your commands and the checks. {news if changed else advice}"
 
 
 def withheld(response: Response) -> str | None:

@@ -51,7 +51,7 @@ class ReadFile(Tool, frozen=True):
     encoding: Encoding = ""
 
     async def use(self, bench: Bench) -> str | Sight:
-        file = _locate(bench, self.path)
+        file = bench.workspace.locate(self.path, writing=False)
         if self.path.lower().endswith(images.SUFFIXES):
             return await images.show(bench.site, self.path, await asyncio.to_thread(_bytes, file))
         if file.is_file() and file.stat().st_size < NOT_WORTH_A_THREAD:
@@ -116,15 +116,19 @@ class WriteFile(Tool, frozen=True):
     encoding: Encoding = ""
 
     async def use(self, bench: Bench) -> str:
-        await asyncio.to_thread(self._write, bench)
-        return f"Wrote {self.path}."
+        return await asyncio.to_thread(self._write, bench)
 
-    def _write(self, bench: Bench) -> None:
-        file = _locate(bench, self.path, writing=True)
+    def _write(self, bench: Bench) -> str:
+        file = bench.workspace.locate(self.path, writing=True)
         before = _text(file, self.encoding) if file.exists() else TextFile("", self.encoding or "utf-8")
         content = bench.site.masker.unmask(self.content, before.text)
         content = content.removeprefix("\ufeff") if before.bom else content
         _save(file, before, list(replacing(before.text, 0, len(before.text), content)))
+        if bench.workspace.would_leave_out(file):
+            return (
+                f"Wrote {self.path}. Git ignores it, so it is not part of the work unless `submit` keeps it."
+            )
+        return f"Wrote {self.path}."
 
 
 class EditFile(Tool, frozen=True):
@@ -142,7 +146,7 @@ class EditFile(Tool, frozen=True):
         return await asyncio.to_thread(self._edit, bench)
 
     def _edit(self, bench: Bench) -> str:
-        file = _locate(bench, self.path, writing=True)
+        file = bench.workspace.locate(self.path, writing=True)
         before = _text(file, self.encoding)
         old, new = (bench.site.masker.unmask(each, before.text) for each in (self.old, self.new))
         if not (found := occurrences(before.text, old)):
@@ -153,17 +157,6 @@ class EditFile(Tool, frozen=True):
             )
         _save(file, before, [edit for span in found for edit in replacing(before.text, *span, new)])
         return f"Made {counted(len(found), 'replacement')} in {self.path}."
-
-
-def _locate(bench: Bench, path: str, *, writing: bool = False) -> Path:
-    workspace = bench.workspace
-    file = (workspace.folder / path).resolve()
-    installed = workspace.environment.readable() if workspace.environment and not writing else []
-    if not any(file.is_relative_to(root) for root in (workspace.folder, *installed)):
-        raise ToolError(f"{path} is outside the workspace. Use a path relative to it.")
-    if writing and ".git" in (part.lower() for part in file.relative_to(workspace.folder).parts):
-        raise ToolError("The engine keeps the history, so nothing may be written under .git.")
-    return file
 
 
 def _bytes(file: Path) -> bytes:

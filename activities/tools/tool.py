@@ -13,7 +13,7 @@ from activities.browser.session import Session
 from activities.models.types import Image, ToolCall, ToolResult, ToolSpec
 from activities.site import Site
 from activities.workspace.shell import Shell
-from activities.workspace.workspaces import Workspace
+from activities.workspace.workspace import Workspace
 from loopwright.domain.agents import Consultation, Response, Submitted
 from loopwright.domain.briefings import Briefing
 from loopwright.domain.permissions import Ask, Grants

@@ -4,34 +4,56 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from junitparser import JUnitXml, JUnitXmlError, Skipped, TestCase
 
-from activities.workspace.shell import Shell
+from activities.workspace import warming
+from activities.workspace.shell import WITH_BYTECODE, Shell
 from loopwright.domain.checks import CheckRun, TestOutcome, report_path
 from loopwright.domain.job import JobCriterion
+from loopwright.domain.rounds import Snapshot
 from loopwright.domain.text import abridge
 
 MAX_REPORT_BYTES = 200_000_000
 MAX_OUTPUT = 100_000
 
 
-async def run_check(shell: Shell, criterion: JobCriterion) -> CheckRun:
+async def check_snapshot(
+    shell: Shell, criterion: JobCriterion, snapshot: Snapshot, hidden: Snapshot | None
+) -> CheckRun:
+    """On a clean copy. What a check builds on the untouched baseline is kept for later commands."""
+    assert criterion.check
+    workspace = shell.workspace
+    files = await asyncio.to_thread(shell.project.snapshots.overlay, snapshot, hidden) if hidden else snapshot
+    await asyncio.to_thread(workspace.reset, files, committed=snapshot)
+    loan = workspace.loan
+    # With hidden files they differ, and what is built from those must not reach a maker.
+    if not (
+        loan and files == loan.environment.baseline and warming.would_warm(loan.environment, criterion.check)
+    ):
+        return await run_check(shell, criterion, {})
+    run = await run_check(shell, criterion, WITH_BYTECODE)
+    if not run.timed_out:
+        await asyncio.to_thread(lambda: warming.keep(loan, criterion.check or "", workspace.untracked()))
+    return run
+
+
+async def run_check(shell: Shell, criterion: JobCriterion, env: Mapping[str, str]) -> CheckRun:
     assert criterion.check
     folder = shell.workspace.folder
     if pattern := report_path(criterion):
         for planted in _report_files(folder, pattern):
             planted.unlink()
-        outcome = await shell.run(criterion.check)
+        outcome = await shell.run(criterion.check, env=env)
         reports = [file.read_bytes() for file in _report_files(folder, pattern)]
     else:
-        pipe = shell.workspace.home / "reports/junit.xml"
+        pipe = shell.workspace.root / "reports/junit.xml"
         options = f"--junitxml={shlex.quote(str(pipe))} --continue-on-collection-errors"
-        env = {"PYTEST_ADDOPTS": f"{shell.site.variables.get('PYTEST_ADDOPTS', '')} {options}"}
+        env = {**env, "PYTEST_ADDOPTS": f"{shell.project.variables.get('PYTEST_ADDOPTS', '')} {options}"}
         with _listening(pipe) as received:
             outcome = await shell.run(criterion.check, env=env, writable=[pipe.parent])
         reports = re.split(rb"(?=<\?xml )", bytes(received))[1:]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from activities.workspace.encodings import HEAD, LARGEST_TEXT, NOT_PLAIN_UTF8, decode, is_binary
 from activities.workspace.git import Git
-from activities.workspace.workspaces import Workspace
+from activities.workspace.workspace import Workspace
 
 SECONDS = 30
 EMPTY_FILE = "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"

@@ -1,5 +1,6 @@
 """Commands in a workspace, with what the job gives them: its toolchain, variables and services."""
 
+import errno
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -8,18 +9,21 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from activities.failures import OutOfBudget
-from activities.site import Site
+from activities.project import Project
 from activities.workspace.sandbox import Command, Inlet, Outcome
-from activities.workspace.workspaces import Workspace
-from loopwright.store import ledger
+from activities.workspace.workspace import Workspace
+from loopwright import disk
 
+# Bytecode is checked by the second, so an agent that edits and runs within one would run its old code.
 QUIET = {"CI": "1", "NO_COLOR": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
+# Where `pip install` puts packages, inside the home, if the project has no virtual environment of its own.
+EXTRA_PACKAGES = ".local/packages"
 
 
 @dataclass(frozen=True)
 class Shell:
-    site: Site
+    project: Project
     workspace: Workspace
 
     async def run(
@@ -31,58 +35,77 @@ class Shell:
         writable: Sequence[Path] = (),
         services: Sequence[str] = (),
         network: bool = False,
-        home: Path | None = None,
         inlet: Inlet | None = None,
     ) -> Outcome:
         """The output comes back masked. Raises OutOfBudget if the run's time ends first."""
-        site, folder, environment = self.site, self.workspace.folder, self.workspace.environment
-        longest = site.settings.sandbox.command_minutes * 60
-        reachable = [*site.job.services, *services]
+        project, longest = self.project, self.project.settings.sandbox.command_minutes * 60
+        reachable = [*project.job.services, *services]
         async with AsyncExitStack() as turns:
             # Two test suites on one database would trample each other. A server takes no turn, or its own
             # agent's commands would wait for it for ever.
             for port in sorted({service.rpartition(":")[2] for service in reachable if not inlet}):
-                await turns.enter_async_context(AsyncFileLock(site.settings.home / f"locks/service-{port}"))
-            account = await site.store.read(ledger.balance, site.key)
-            allowed, remaining = (
-                min(seconds or longest, longest),
-                account.seconds_limit - account.seconds_used,
-            )
-            if remaining <= 0:
-                raise OutOfBudget.of_time(account)
-            outcome = await site.sandbox.run(
-                Command(
-                    line=line,
-                    folder=folder,
-                    seconds=min(allowed, remaining),
-                    path=self._path(),
-                    env={**QUIET, **self._own_code_first(), **site.variables, **(env or {})},
-                    readable=environment.readable() if environment else (),
-                    writable=writable,
-                    private=site.private,
-                    services=reachable,
-                    network=network,
-                    home=home,
-                    inlet=inlet,
+                await turns.enter_async_context(
+                    AsyncFileLock(project.settings.home / f"locks/service-{port}")
                 )
+            allowed, (remaining, time_is_up) = min(seconds or longest, longest), await project.seconds_left()
+            if remaining <= 0:
+                raise time_is_up
+            command = Command(
+                line=line,
+                folder=self.workspace.folder,
+                seconds=min(allowed, remaining),
+                path=self._path(),
+                env={**QUIET, **self._toolchain(network), **project.variables, **(env or {})},
+                writable=writable,
+                private=project.private,
+                services=reachable,
+                network=network,
+                inlet=inlet,
             )
+            outcome = await project.sandbox.run(self._with_loan(command))
+        if outcome.exit_code and disk.shortage(project.settings.home):  # no verdict on the work, then
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if outcome.timed_out and remaining < allowed:
-            raise OutOfBudget.of_time(account)
+            raise time_is_up
         return replace(outcome, output=self.presentable(outcome.output))
 
     def presentable(self, text: str) -> str:
         """Without secrets, and the same whichever copy it came from."""
-        return self.site.masker.mask(text.replace(f"{self.workspace.folder}/", ""))
+        return self.project.masker.mask(text.replace(f"{self.workspace.seen_at}/", ""))
+
+    def _with_loan(self, command: Command) -> Command:
+        if not (loan := self.workspace.loan):
+            return command
+        is_alone = (
+            not command.inlet
+        )  # a server runs beside other commands, which cannot share overlays' writes
+        return replace(
+            command,
+            seen_at=loan.project_at if loan.mounts.can_move else None,
+            overlays=loan.overlays(keeping_writes=is_alone),
+            readable=loan.readable(),
+            home=loan.root / "home",
+            temporary=loan.root / "tmp" if is_alone else None,
+        )
 
     def _path(self) -> list[str]:
-        folder, environment = self.workspace.folder, self.workspace.environment
-        own = environment.bin_folders(folder) if environment else []
-        return [*own, str(folder / ".venv/bin"), *(self.site.job.path or os.get_exec_path())]
+        loan, persons = self.workspace.loan, self.project.job.path or os.get_exec_path()
+        extra = [f"{loan.home_at}/{EXTRA_PACKAGES}/bin"] if loan and loan.home_has(EXTRA_PACKAGES) else []
+        return [*(loan.programs() if loan else ()), f"{self.workspace.seen_at}/.venv/bin", *extra, *persons]
 
-    def _own_code_first(self) -> dict[str, str]:
-        """A copy of the project that is installed in the toolchain must not stand in for the workspace's."""
-        folder = self.workspace.folder
-        if not any((folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
-            return {}
-        has_src_layout = (folder / "src").is_dir() and not (folder / "src/__init__.py").exists()
-        return {"PYTHONPATH": str(folder / "src" if has_src_layout else folder)}
+    def _toolchain(self, network: bool) -> dict[str, str]:
+        workspace, loan, python_path = self.workspace, self.workspace.loan, []
+        # A copy of the project that is installed in the toolchain must not stand in for the workspace's.
+        if any((workspace.folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
+            is_in_src = (workspace.folder / "src").is_dir() and not (
+                workspace.folder / "src/__init__.py"
+            ).exists()
+            python_path.append(str(workspace.seen_at / "src" if is_in_src else workspace.seen_at))
+        if loan and loan.home_has(EXTRA_PACKAGES):
+            python_path.append(f"{loan.home_at}/{EXTRA_PACKAGES}")
+        variables = {"PYTHONPATH": os.pathsep.join(python_path)} if python_path else {}
+        if not network:
+            # uv and pnpm would install again before each run, since the manifests' times have changed.
+            variables["pnpm_config_verify_deps_before_run"] = "false"
+            variables |= {"UV_NO_SYNC": "1"} if loan and loan.environment.holding("pyvenv.cfg") else {}
+        return variables

@@ -1,18 +1,18 @@
-"""Private working copies. One that an attempt did not hand back is never used again."""
+"""A run's working copies. One that an attempt did not hand back is never used again."""
 
 import asyncio
-import re
 import shutil
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from activities.locks import lock_for
 from activities.workspace.environment import Environment
-from activities.workspace.git import Git
+from activities.workspace.lending import Loan
+from activities.workspace.sandbox import Mounts, Sandbox
 from activities.workspace.sandbox.paths import remove
 from activities.workspace.snapshots import Snapshots
+from activities.workspace.workspace import Workspace
 from loopwright.domain.rounds import EMPTY, Snapshot
 from loopwright.domain.text import digest
 from loopwright.files import make_once
@@ -22,52 +22,9 @@ def workspace_name(user: str, task: str) -> str:
     return f"{user}-{digest(task)[:8]}"
 
 
-class Workspace:
-    """One generation of a working copy. Only `folder` is ever shown to a command."""
-
-    def __init__(self, snapshots: Snapshots, home: Path, environment: Environment | None) -> None:
-        self.home, self.environment = home, environment
-        self.folder = home / "work"
-        git = snapshots.over(self.folder, home / "index")
-        self.git: Git = replace(git, config={**git.config, "core.excludesFile": home / "exclude"})
-
-    def reset(self, snapshot: Snapshot) -> None:
-        """Make the folder hold this snapshot and the environment, and nothing else."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        remove(self.folder / ".git")
-        self.git.run("read-tree", "--reset", "-u", snapshot)
-        self.git.run("clean", "-ffdxq")
-        self.lay_environment()
-
-    def lay_environment(self) -> None:
-        if self.environment:
-            self.environment.lay(self.folder)
-
-    def exclude(self, patterns: Sequence[str]) -> None:
-        products = self.environment.products if self.environment else ()
-        literal = ["/" + re.sub(r"[][*?\\]", r"\\\g<0>", product) for product in products]
-        (self.home / "exclude").write_text("\n".join([*literal, *patterns]))
-
-    def files(self) -> list[str]:
-        listed = self.git.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return sorted(set(listed) - set(self.git.paths("ls-files", "-z", "--deleted")))
-
-    def snapshot(self) -> Snapshot:
-        # Git would look inside a nested repository, and obey the configuration planted there.
-        while nested := [
-            path
-            for path in self.git.paths("ls-files", "-z", "--others", "--exclude-standard")
-            if path.endswith("/")
-        ]:
-            for path in nested:
-                remove(self.folder / path / ".git")
-        self.git.run("add", "--all")
-        return self.git.text("write-tree")
-
-
 class Workspaces:
-    def __init__(self, folder: Path, snapshots: Snapshots) -> None:
-        self._folder, self._snapshots = folder, snapshots
+    def __init__(self, snapshots: Snapshots, sandbox: Sandbox) -> None:
+        self.folder, self._snapshots, self._sandbox = snapshots.folder.parent, snapshots, sandbox
 
     @asynccontextmanager
     async def use(
@@ -77,10 +34,27 @@ class Workspaces:
         *,
         purpose: str | None,
         environment: Environment | None = None,
+        committed: Snapshot | None = None,
         exclude: Sequence[str] = (),
     ) -> AsyncIterator[Workspace]:
         """The copy is kept as it was left while its `purpose` stays the same, else reset to `snapshot`."""
-        workspace = await asyncio.to_thread(self._claim, name, snapshot, purpose, environment, exclude)
+        mounts = await self._sandbox.mounts() if environment else Mounts()
+
+        def claim() -> Workspace:
+            root = self._free_generation(self.folder / name, purpose)
+            (root / "busy").touch()
+            workspace = Workspace(
+                self._snapshots, root, Loan(environment, root, mounts) if environment else None, exclude
+            )
+            if _is_marked(root / "purpose", purpose):
+                _go_on(workspace)
+            else:
+                (root / "purpose").unlink(missing_ok=True)
+                workspace.reset(snapshot, committed)
+            (root / "purpose").write_text(purpose or "")
+            return workspace
+
+        workspace = await asyncio.to_thread(claim)
         abandoned = False
         try:
             yield workspace
@@ -89,14 +63,16 @@ class Workspaces:
             raise
         finally:
             if not abandoned:
-                (workspace.home / "busy").unlink(missing_ok=True)
+                (workspace.root / "busy").unlink(missing_ok=True)
 
     @asynccontextmanager
-    async def preparing(self, name: str, snapshot: Snapshot) -> AsyncIterator[None]:
+    async def preparing(
+        self, name: str, snapshot: Snapshot, environment: Environment | None
+    ) -> AsyncIterator[None]:
         """Make a copy while the block runs. Its first `use` then writes only the files that differ."""
 
         async def prepare() -> None:
-            async with self.use(name, snapshot, purpose=None):
+            async with self.use(name, snapshot, purpose=None, environment=environment):
                 pass
 
         copying = asyncio.create_task(prepare())
@@ -108,40 +84,20 @@ class Workspaces:
 
     async def shared(self, snapshot: Snapshot) -> Workspace:
         """One copy for any number of agents that only read."""
-        home = self._folder / f"reading-{snapshot[:8]}"
+        root = self.folder / f"reading-{snapshot[:8]}"
+        if snapshot != EMPTY and not root.exists():  # most agents of research and briefs need no files
+            async with lock_for(root):
+                await asyncio.to_thread(
+                    make_once, root, lambda draft: Workspace(self._snapshots, draft).reset(snapshot)
+                )
+        return Workspace(self._snapshots, root)
 
-        def fill(draft: Path) -> None:
-            workspace = Workspace(self._snapshots, draft, None)
-            workspace.exclude(())
-            workspace.reset(snapshot)
-
-        if snapshot != EMPTY and not home.exists():  # most agents of research and briefs need no files
-            async with lock_for(home):
-                await asyncio.to_thread(make_once, home, fill)
-        return Workspace(self._snapshots, home, None)
-
-    def _claim(
-        self,
-        name: str,
-        snapshot: Snapshot,
-        purpose: str | None,
-        environment: Environment | None,
-        exclude: Sequence[str],
-    ) -> Workspace:
-        workspace = Workspace(
-            self._snapshots, self._free_generation(self._folder / name, purpose), environment
-        )
-        (workspace.home / "busy").touch()
-        workspace.exclude(exclude)
-        lent = f"{workspace.folder} {environment and environment.origin}"
-        if not _is_marked(workspace.home / "purpose", purpose):
-            (workspace.home / "purpose").unlink(missing_ok=True)
-            workspace.reset(snapshot)
-        elif not _is_marked(workspace.home / "lent", lent):
-            workspace.lay_environment()
-        (workspace.home / "purpose").write_text(purpose or "")
-        (workspace.home / "lent").write_text(lent)
-        return workspace
+    def discard(self, is_spent: Callable[[str], bool]) -> None:
+        """Remove the folders of these names. Any checkout can be made again from the snapshots."""
+        for folder in self.folder.glob("*"):
+            if folder != self._snapshots.folder and is_spent(folder.name):
+                with suppress(OSError):  # what cannot go now is left to `prune`
+                    remove(folder)
 
     def _free_generation(self, folder: Path, purpose: str | None) -> Path:
         """A frozen worker may wake and write, so a copy that is still marked busy is left to it."""
@@ -164,10 +120,19 @@ class Workspaces:
         return successor
 
 
+def _go_on(workspace: Workspace) -> None:
+    """An agent keeps the environment that it began with, unless an install has replaced that."""
+    if workspace.loan:
+        workspace.loan = workspace.loan.as_laid() or workspace.loan.lay(with_builds=False)
+    workspace.write_exclusions()
+
+
 def _is_marked(marker: Path, expected: str | None) -> bool:
     return marker.exists() and marker.read_text() == expected
 
 
 def _uncopyable(folder: str, names: list[str]) -> list[str]:
+    """Overlays' writes hold device files, and are only caches."""
     paths = (Path(folder, name) for name in names)
-    return [path.name for path in paths if path.is_socket() or path.is_fifo()]
+    overlays = ["writes"] if {"laid", "work", "writes"} <= set(names) else []
+    return [*overlays, *(path.name for path in paths if path.is_socket() or path.is_fifo())]

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from fastapi import HTTPException, Response
 
-from activities.site import snapshots_of
+from activities.project import snapshots_of
 from activities.workspace.encodings import decode, is_binary
 from activities.workspace.snapshots import Snapshots
 from console.engine import Engine

@@ -8,7 +8,6 @@ from typing import Literal
 from pydantic import BaseModel
 
 from loopwright.domain.job import JobCriterion
-from loopwright.domain.protection import PYTHON_TOOLS, mentions
 from loopwright.domain.rounds import Tally
 from loopwright.domain.text import counted, listing
 
@@ -18,18 +17,6 @@ _RUNS_PYTEST = re.compile(r"(?:^|[;&|(]\s*|-m\s+|\brun\s+|bin/)py\.?test(?=\s|$)
 # As pytest, JUnit and unittest add them to a test's name, and as Go names a subtest.
 _PARAMETERS = re.compile(r" ?[\[(].*|(?<=\w)/(?!.*::).*", re.DOTALL)
 _OWN_REPORT = re.compile(r"--junit-?xml[= ]['\"]?([^\s'\"/][^\s'\"]*)")
-_MISSING_PROGRAM = re.compile(
-    r"^(?:\S*sh|\S*make(?:\[\d+\])?|\S*env):(?: line \d+:| \d+:)? ['‘]?([^\s'’:]+)['’]?: "
-    r"(?:(?:command )?not found|No such file or directory)$",
-    re.MULTILINE,
-)
-_MISSING_MODULE = re.compile(r"^\S*python[\d.]*: No module named ([\w.]+)", re.MULTILINE)
-_NOT_SPAWNED = re.compile(r"^error: Failed to spawn: `([^`\s]+)`", re.MULTILINE)  # by `uv run`
-_NO_CONNECTION = re.compile(r"Connection refused|ECONNREFUSED")
-_NO_DATABASE = re.compile(
-    r"could not connect to server|connection to server (?:at|on socket) .{1,200} failed"
-    r"|Can't connect to (?:local )?(?:MySQL )?server"
-)
 
 
 class CheckRun(BaseModel, frozen=True):
@@ -169,27 +156,3 @@ def without_giving_away(run: CheckRun, found: list[str]) -> str:
     names = dict.fromkeys(_PARAMETERS.sub("", test) for test in run.failures)
     reasons = "; ".join(fault.partition(": ")[0] for fault in found) or describe(run).partition(" (")[0]
     return f"{reasons}: {listing(names, 20)}" if names else reasons
-
-
-def obstacle(baseline: CheckRun, goal: str) -> str | None:
-    """Why a check cannot run at all, unless what it lacks is for the task to create."""
-    if baseline.exit_code == 0 or baseline.timed_out:  # a hang may be the very bug to fix
-        return None
-    # Even if some tests pass without it: `tolerate` would otherwise excuse all that need it.
-    if _NO_DATABASE.search(baseline.output) and "connect" not in goal.lower():
-        return "it could not connect to its database. Start it, list it in `services`, and check `env_file`"
-    if baseline.named("passed"):
-        return None
-    if not baseline.tests:
-        for program in _MISSING_PROGRAM.findall(baseline.output) + _NOT_SPAWNED.findall(baseline.output):
-            could_be_created = not program.startswith(("/", ".venv/", "node_modules/")) and (
-                "/" in program or "." in program or program == "Makefile"
-            )
-            if not could_be_created:
-                return f"there is no program `{program}`. Put it on PATH, or install it with `setup`"
-        for module in _MISSING_MODULE.findall(baseline.output):
-            if module in PYTHON_TOOLS or not mentions(goal, module.partition(".")[0]):
-                return f"there is no Python module `{module}`. Install it with `setup`"
-    if _NO_CONNECTION.search(baseline.output) and not re.search(r"connect|server", goal, re.IGNORECASE):
-        return "it could not connect to a service. Start the service and list it in `services`"
-    return None

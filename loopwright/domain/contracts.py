@@ -12,7 +12,7 @@ from loopwright.domain.edition import Collected, Edition, Pile
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.models import ModelName, Roster
 from loopwright.domain.notices import News, Notifying
-from loopwright.domain.permissions import Grants
+from loopwright.domain.permissions import Grants, Petition
 from loopwright.domain.plan import Task
 from loopwright.domain.rounds import Results, Snapshot
 from loopwright.domain.state import Baseline, Budget, Delivery, Rates, Route, RunState
@@ -128,12 +128,14 @@ class Confirmed(Message, frozen=True):
 
 
 class Prepare(ForRun, frozen=True):
-    snapshot: Snapshot
-    installs: list[str]
+    baseline: Baseline
+    environment: Ref | None
+    install: Petition | None  # to run on top of `environment`; None runs the job's set-up
 
 
 class Prepared(Message, frozen=True):
     environment: Ref | None = None
+    manifests: dict[str, Snapshot] = Field(default_factory=dict)  # the files that installs have changed
     failure: str = ""
 
 

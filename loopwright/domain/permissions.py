@@ -17,7 +17,7 @@ class Question(Strict):
 class Permission(Strict):
     action: Literal["command", "dependency", "files", "tests"] = Field(
         description="command: run one command with network, secrets or services. "
-        "dependency: add an install command to the project's set-up. "
+        "dependency: run an install command, such as `npm install ms`, on the manifests as you have them. "
         "files: change files outside your scope, or delete files. "
         "tests: be judged by the protected files as they are in your workspace now."
     )

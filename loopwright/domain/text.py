@@ -11,12 +11,15 @@ Ref = str
 _INCIDENTAL = re.compile(
     r"""
       \x1b\[[0-9;]*[A-Za-z]                                         # colour
-    | \b\d{4}-\d\d-\d\d | (?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d+)?  # dates and times of day
+    | \b\d{4}-\d\d-\d\d(?:T[\d_]{12}Z)? | (?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d+)?  # dates and times of day
     | (?<![\d.])\d+(?:\.\d+)?\ ?(?:[mµn]?s|secs?|seconds?)\b        # durations
     | duration_ms:?\ [\d.]+
     | \b0x[0-9a-f]{6,} | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b  # addresses and random ids
     | /(?:tmp|var/folders)/[^\s'":]+
     | \b(?:line|pid|seed)[\ =:]+\d+ | (?<=\w):\d+(?=[:)])           # positions move with any edit
+    | (?:localhost|\d\.\d+\.\d+\.\d+|::1?\]?)(?::|['"],\ )\d{4,5}\b  # ports, which the kernel picks at random
+    | (?i:port)\W{1,4}\d{4,5}\b | (?<=[\s'"=]):\d{5}\b
+    | \bgoroutine\ \d+ | \(node:\d+\) | (?<='\ )\(\d+\)(?=\ panicked)       # ids of processes and threads
     """,
     re.VERBOSE,
 )
@@ -41,6 +44,11 @@ def abridge(text: str, length: int) -> str:
         return text
     head, tail = text[: length // 4], text[-(length * 3 // 4) :]
     return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out …]\n{tail}"
+
+
+def last_lines(output: str, most: int = 20) -> str:
+    """Where tools sum up, or say why they stopped."""
+    return "\n".join(output.rstrip()[-100 * most :].splitlines()[-most:])
 
 
 def listing(items: Iterable[str], most: int = 10) -> str:

@@ -75,24 +75,6 @@ def test_tolerate_says_when_it_has_no_results_to_go_by():
 
 
 @pytest.mark.parametrize(
-    ("output", "stops"),
-    [
-        ('connection to server at "127.0.0.1", port 5432 failed: Connection refused', True),
-        ("Can't connect to MySQL server on 'db'", True),
-        ("test_download: Connection refused", False),
-    ],
-)
-def test_a_missing_database_stops_the_run_though_some_tests_pass(output, stops):
-    run = ran({"plain": "passed", "orders": "failed"}, output)
-    assert bool(checks.obstacle(run, "The server must sum the orders")) == stops
-
-
-def test_a_program_that_uv_cannot_find_stops_the_run():
-    run = CheckRun(exit_code=2, output="error: Failed to spawn: `pytest`\n  Caused by: No such file")
-    assert "no program `pytest`" in checks.obstacle(run, "Fix it")
-
-
-@pytest.mark.parametrize(
     ("check", "path", "protected"),
     [
         ("python -m unittest test_sizes", "test_sizes.py", False),

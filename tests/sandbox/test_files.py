@@ -72,7 +72,7 @@ async def test_writes_to_a_fifo_in_a_writable_folder(machine):
 
 async def test_home_and_tmpdir_are_thrown_away_unless_home_is_kept(machine):
     folders = await machine.output('mkdir -p ~/a/b; chmod 0 ~/a; touch "$TMPDIR/a"; echo "$HOME:$TMPDIR"')
-    assert not any(Path(folder).exists() for folder in folders.split(":"))
+    await machine.output(f'for folder in {folders.replace(":", " ")}; do test ! -e "$folder/a" || exit; done')
     await machine.output("touch ~/cache", home=machine.data / "kept")
     assert (machine.data / "kept/cache").exists()
 

@@ -181,15 +181,15 @@ async def test_package_settings_come_with_the_network_but_logins_do_not(machine,
     monkeypatch.setenv("SSL_CERT_FILE", str(authority))
     monkeypatch.setenv("UV_INDEX_CORP_PASSWORD", "hush")
     write(machine.home / ".config/pip/pip.conf", "[global]\nindex-url = https://me:hush@pip.test/simple")
-    write(machine.home / ".config/uv/uv.toml", 'index-url = "https://me:hush@uv.test/simple"')
+    monkeypatch.setenv("GOPROXY", "https://me:hush@go.test,direct")
     write(
         machine.home / ".npmrc", "@a:registry=https://npm.test/\n@b:registry=x\n//npm.test/:_authToken=hush"
     )
-    files = '"$SSL_CERT_FILE" "$NPM_CONFIG_USERCONFIG" "$XDG_CONFIG_HOME/uv/uv.toml"'
+    files = '"$SSL_CERT_FILE" "$NPM_CONFIG_USERCONFIG"'
     output = await machine.output(f"env; cat {files}", network=True)
     for setting in (
         "PIP_INDEX_URL=https://pip.test",
-        "https://uv.test",
+        "GOPROXY=https://go.test,direct",
         "@a:registry=https://npm",
         "certificate",
     ):

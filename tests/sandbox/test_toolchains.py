@@ -1,5 +1,7 @@
 import venv
 
+import pytest
+
 from tests.sandbox.conftest import PATH, quoted, write
 
 SYSTEM_PATH = PATH[1:]
@@ -24,6 +26,18 @@ async def test_a_projects_bin_does_not_bring_the_project(machine):
     path = [str(project / "bin"), *SYSTEM_PATH]
     assert await machine.output("tool", path=path) == "ran"
     await machine.cannot(f"cat {quoted(code)}", path=path)
+
+
+@pytest.mark.parametrize("on_path", ["its own bin", "a link"])
+async def test_a_toolchain_of_an_unknown_kind_finds_its_libraries(machine, on_path):
+    sdk = machine.home / "sdks/zed-1.2"
+    tool = program(sdk / "bin/zed", 'cat "$(dirname "$(realpath "$0")")/../lib/standard"')
+    write(sdk / "lib/standard", "found")
+    (links := machine.home / "bin").mkdir()
+    (links / "zed").symlink_to(tool)
+    path = [str(links if on_path == "a link" else tool.parent), *SYSTEM_PATH]
+    assert await machine.output("zed", path=path) == "found"
+    await machine.cannot(f"cat {quoted(write(sdk / 'licence.key'))}", path=path)
 
 
 async def test_local_bin_brings_symlink_targets_only(machine):

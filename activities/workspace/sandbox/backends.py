@@ -31,6 +31,7 @@ class Backend:
     """By itself this is "off": it enforces nothing, and offers the proxy on the machine's own loopback."""
 
     needs: Sequence[Path] = ()  # What opening the doors must be able to read.
+    can_move = False  # See `Mounts`.
 
     def check(self, service: Address, engine: Sequence[Address]) -> None:
         """Raise Forbidden if this service cannot be opened by itself."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import socket
 import sys
@@ -10,10 +11,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from activities.workspace.sandbox.backends import Backend, Doors, direct
+from activities.workspace.sandbox.command import HOME_INSIDE, Overlay
 from activities.workspace.sandbox.network import Address, Forbidden, Rules
-from activities.workspace.sandbox.paths import real
+from activities.workspace.sandbox.paths import make_folders, real, remove
 from activities.workspace.sandbox.process import inline
 from activities.workspace.sandbox.proxy import serve
+from activities.workspace.sandbox.toolchains import user_name
 from activities.workspace.sandbox.view import View
 
 PRIVATE_PROXY = Address("127.0.0.1", 61080)  # Above the ports that the kernel hands out.
@@ -21,6 +24,7 @@ PRIVATE_PROXY = Address("127.0.0.1", 61080)  # Above the ports that the kernel h
 
 class Bubblewrap(Backend):
     needs = (Path(sys.base_prefix, "lib"), Path(sys.base_prefix, "lib64"), real(sys.executable))
+    can_move = True
 
     def check(self, service: Address, engine: Sequence[Address]) -> None:
         if service.port < 1024 or (service.ip and not service.is_loopback):
@@ -51,23 +55,51 @@ class Bubblewrap(Backend):
     def wrap(self, view: View, scratch: Path, doors: Doors | None) -> list[str]:
         words: list[str | Path] = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
         words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
-        words += ["--bind", scratch / "tmp", "/tmp", "--bind", scratch / "tmp", "/dev/shm"]
-        mounts = dict.fromkeys(view.readable, "--ro-bind-try") | dict.fromkeys(view.writable, "--bind")
-        for path in sorted(mounts):
-            words += [mounts[path], path, path]
-        for link in view.links:
-            words += ["--symlink", link.readlink(), link]
+        words += _mounts(view)
 
         names = {"localhost": "127.0.0.1", socket.gethostname(): "127.0.0.1"}
         if doors:
             names |= {service.host: at.host for service, at in doors.services.items() if not service.ip}
         (scratch / "hosts").write_text("".join(f"{ip} {name}\n" for name, ip in names.items()))
-        words += ["--ro-bind", scratch / "hosts", real("/etc/hosts")]
+        # Java, for one, looks here for the home folder, and not at HOME.
+        user = f"{user_name()}:x:{os.getuid()}:{os.getgid()}::{HOME_INSIDE}:/bin/sh\n"
+        (scratch / "passwd").write_text(user + Path("/etc/passwd").read_text(errors="replace"))
+        for name in ("hosts", "passwd"):
+            words += ["--ro-bind", scratch / name, real(f"/etc/{name}")]
         words += ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
         if doors:
             addresses = json.dumps(list(_listeners(doors.proxy, doors.services)))
             words += [*inline("listen.py"), str(doors.fds[0]), addresses]
         return list(map(str, words))
+
+
+def _mounts(view: View) -> Iterator[str | Path]:
+    writable = {path: path for path in view.writable} | view.moved
+    mounts: dict[Path, list[str | Path]] = {path: ["--ro-bind-try", path] for path in view.readable}
+    mounts |= {at: ["--bind", folder] for at, folder in writable.items()}
+    mounts |= {link: ["--symlink", link.readlink()] for link in view.links}
+    mounts |= {overlay.at: _overlay(overlay) for overlay in view.overlays}
+    for at in sorted(mounts):
+        if (around := next((each for each in at.parents if each in mounts), None)) in writable:
+            _make_way(writable[around], at.relative_to(around))
+        yield from (*mounts[at], at)
+
+
+def _overlay(overlay: Overlay) -> list[str | Path]:
+    sources: list[str | Path] = [word for layer in overlay.layers for word in ("--overlay-src", layer)]
+    if not overlay.writes:
+        return [*sources, "--tmp-overlay"]
+    folders = overlay.writes, overlay.writes.with_name(f"{overlay.writes.name}.work")  # the kernel needs both
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    return [*sources, "--overlay", *folders]
+
+
+def _make_way(folder: Path, mount_point: Path) -> None:
+    """bubblewrap makes its mount points, and would follow a symlink that an earlier command left there."""
+    make_folders(folder, mount_point.parent)
+    if (folder / mount_point).is_symlink() or not (folder / mount_point).is_dir():
+        remove(folder / mount_point)
 
 
 def _listeners(proxy: Address, services: dict[Address, Address]) -> dict[Address, Address | None]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 
 def real(path: Path | str) -> Path:
@@ -32,6 +32,19 @@ def links_to(path: Path) -> Iterator[Path]:
             link = real(step.parent) / step.name
             yield link
             yield from links_to(link.parent / link.readlink())
+
+
+def is_real_folder(root: Path, path: PurePath | str) -> bool:
+    """Whether `path` is a folder under `root` that no symlink leads to."""
+    return (root / path).is_dir() and real(root / path) == real(root) / path
+
+
+def make_folders(root: Path, path: PurePath) -> None:
+    """Make `path` a real folder under `root`, removing any file or symlink that is in the way."""
+    for step in reversed((path, *path.parents)):
+        if (folder := root / step).is_symlink() or not folder.is_dir():
+            remove(folder)
+            folder.mkdir()
 
 
 def remove(path: Path) -> None:

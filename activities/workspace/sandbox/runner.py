@@ -13,7 +13,7 @@ from pathlib import Path
 from activities.workspace.sandbox import registries, toolchains
 from activities.workspace.sandbox.backends import Backend, Doors
 from activities.workspace.sandbox.bubblewrap import Bubblewrap
-from activities.workspace.sandbox.command import Command, NoSandbox, Outcome
+from activities.workspace.sandbox.command import HOME_INSIDE, Command, Mounts, NoSandbox, Outcome, Overlay
 from activities.workspace.sandbox.network import Address, Forbidden, Rules
 from activities.workspace.sandbox.nono import Nono
 from activities.workspace.sandbox.paths import real, remove
@@ -34,11 +34,28 @@ class Sandbox:
         self._settings = settings
         self._engine_addresses = engine_addresses
         self._backend: str | None = None
+        self._mounts: Mounts | None = None
 
     async def backend(self) -> str:
         """The first backend that really runs a command. A failure is not remembered: it may get fixed."""
         self._backend = self._backend or await self._choose()
         return self._backend
+
+    async def mounts(self) -> Mounts:
+        """Overlays are tried, since they depend on bubblewrap's version, the kernel and the file system."""
+        if not self._mounts:
+            can_move = BACKENDS[await self.backend()].can_move
+            self._mounts = Mounts(can_move, can_overlay=can_move and await self._can_overlay())
+        return self._mounts
+
+    async def _can_overlay(self) -> bool:
+        (workspaces := self._settings.home / "workspaces").mkdir(parents=True, exist_ok=True)
+        async with _scratch(workspaces) as folder:
+            for name in ("layer/inner", "work"):
+                (folder / name).mkdir(parents=True)
+            overlay = Overlay(folder / "work/lent", [folder / "layer"], folder / "writes")
+            trial = Command("rmdir lent/inner && mkdir lent/inner", folder / "work", 30, overlays=[overlay])
+            return (await self.run(trial)).exit_code == 0
 
     async def run(self, command: Command) -> Outcome:
         """Nothing that the command starts outlives this call, even if it is cancelled."""
@@ -106,18 +123,21 @@ class Sandbox:
         return replace(outcome, output="".join(f"[{problem}]\n" for problem in problems) + outcome.output)
 
     def _prepare(self, command: Command, backend: Backend, scratch: Path, doors: Doors | None) -> list[str]:
-        home = command.home or scratch / "home"
-        for folder in (home, scratch / "tmp"):
+        home, temporary = command.home or scratch / "home", command.temporary or scratch / "tmp"
+        for folder in (home, temporary, scratch / "shm"):
             folder.mkdir(parents=True, exist_ok=True)
-        packaging, files = registries.configure(scratch) if command.network else (registries.OFFLINE, [])
-        command = replace(command, writable=[*command.writable, home, scratch])
-        view = View.of(
-            command, self._settings, also=[*files, *backend.needs] if doors or command.inlet else []
-        )
+        command = replace(command, writable=[*command.writable, home, temporary, scratch])
+        moved = {command.seen_at: command.folder} if command.seen_at else {}
+        if backend.can_move:
+            moved |= {HOME_INSIDE: home, Path("/tmp"): temporary, Path("/dev/shm"): scratch / "shm"}
+            home, temporary = HOME_INSIDE, Path("/tmp")
+        packaging, files = registries.configure(scratch) if command.network else (registries.offline(), [])
+        also = [*files, *backend.needs] if doors or command.inlet else []
+        view = View.of(command, self._settings, also, moved)
         variables = {
             "PATH": ":".join(map(str, view.path)),
             "HOME": str(home),
-            "TMPDIR": str(scratch / "tmp"),
+            "TMPDIR": str(temporary),
             "LANG": "C.UTF-8" if sys.platform == "linux" else "en_US.UTF-8",
             "TERM": "dumb",
             **toolchains.variables(),
@@ -125,6 +145,7 @@ class Sandbox:
             **(doors.variables() if doors else {}),
             **command.env,
         }
+        variables |= registries.for_java(variables)
         start = scratch / "start"
         start.write_text(_start_script(command, variables), "utf-8", "replace")
         return [*backend.wrap(view, scratch, doors), "/bin/sh", str(start)]
@@ -135,15 +156,16 @@ def _start_script(command: Command, variables: Mapping[str, str]) -> str:
     shell = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
     steps = [["command", "export", f"{name}={value}"] for name, value in variables.items()]
     steps += [["exec", shell, "-c", command.line]]
-    opening = f'rm -f "$0"; cd {shlex.quote(str(command.folder))} || exit'  # This file may hold secrets.
+    # The script removes itself, since it may hold secrets.
+    opening = f'rm -f "$0"; cd {shlex.quote(str(command.seen_at or command.folder))} || exit'
     if inlet := command.inlet:
         opening += f"\n{shlex.join([*inline('relay.py'), str(inlet.listener.fileno()), str(inlet.port)])} &"
     return "\n".join([opening, *map(shlex.join, steps)])
 
 
 @asynccontextmanager
-async def _scratch() -> AsyncIterator[Path]:
-    folder = real(tempfile.mkdtemp(prefix="loopwright-"))
+async def _scratch(inside: Path | None = None) -> AsyncIterator[Path]:
+    folder = real(tempfile.mkdtemp(prefix="loopwright-", dir=inside))
     try:
         yield folder
     finally:

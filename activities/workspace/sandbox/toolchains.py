@@ -1,6 +1,8 @@
 """Finds what the programs on a PATH need to read, and no more: credentials often sit beside them."""
 
 import os
+import pwd
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -22,8 +24,8 @@ MACOS = {
     "/var": "select db/timezone db/dyld db/xcode_select_link",
 }
 
-# A folder above `bin` counts as an installation only if it has one of these marks. It then shows
-# the usual parts, and those listed with the mark.
+# The folder above a `bin` may be an installation, or somebody's project. An installation shows its usual
+# parts. The well-known kinds are told by a mark, and also show the parts that are listed with it.
 USUAL_PARTS = "bin sbin lib lib64 libexec include share"
 MARKS = {
     "pyvenv.cfg": "pyvenv.cfg",
@@ -35,8 +37,20 @@ MARKS = {
     "bin/m2.conf": "boot conf/logging",
     "pkg/tool": "pkg src go.env VERSION",
     "libexec/*env": "shims versions version plugins *env.d",  # pyenv, rbenv, nodenv
+    "installs": "shims installs plugins",  # asdf, mise
+    "tools/image": "tools layout.v*",  # Volta
     "Cellar": "Cellar opt etc/openssl* etc/ca-certificates",
 }
+# Any other kind is told by its programs: they are compiled, or are scripts that name one of those parts.
+NEEDS_ITS_PARTS = re.compile(
+    rb"\A(?:\x7fELF|\xcf\xfa\xed\xfe|\xca\xfe\xba\xbe)|(?<!/usr)[/'\"](?:lib|libexec|share)\b"
+)
+
+# How a person picks a toolchain, or tells it where its libraries are.
+CHOICES = """PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN RUSTFLAGS JAVA_HOME GOROOT GOFLAGS GOTOOLCHAIN
+    CGO_ENABLED CONDA_PREFIX CONDA_BUILD_SYSROOT DOTNET_ROOT SDKROOT DEVELOPER_DIR CC CXX CFLAGS CXXFLAGS
+    CPPFLAGS LDFLAGS CMAKE_GENERATOR TZ"""
+SEARCH_PATHS = "LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH NODE_PATH"
 
 
 @cache
@@ -57,11 +71,30 @@ def uv_pythons() -> list[Path]:
 
 
 def variables() -> dict[str, str]:
-    """What toolchains would otherwise work out from the real HOME, and the versions chosen by hand."""
-    defaults = {"RUSTUP_HOME": str(_rustup_home()), "PYTHONUSERBASE": str(Path.home() / ".local")}
-    defaults["GIT_CONFIG_NOSYSTEM"] = "1"  # git gives up at a file that exists and cannot be read.
-    chosen = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "JAVA_HOME", "GOROOT", "CONDA_PREFIX")
-    return defaults | {name: os.environ[name] for name in chosen if name in os.environ}
+    """What toolchains would otherwise work out from the real HOME, and what was chosen by hand."""
+    homes = {"PYTHONUSERBASE": ".local", "RUSTUP_HOME": ".rustup", "VOLTA_HOME": ".volta"}
+    homes |= {"ASDF_DATA_DIR": ".asdf", "MISE_DATA_DIR": ".local/share/mise"}
+    found = {name: os.environ.get(name) or str(Path.home() / folder) for name, folder in homes.items()}
+    found |= {name: os.environ[name] for name in f"{CHOICES} {SEARCH_PATHS}".split() if name in os.environ}
+    # git gives up at a file that exists and cannot be read, as its system-wide settings are.
+    return found | {"USER": user_name(), "LOGNAME": user_name(), "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+def named_by_variables() -> Iterator[Path]:
+    """A JDK or a library folder need not be on the PATH."""
+    for name in ("JAVA_HOME", "GOROOT"):
+        if (folder := Path(os.environ.get(name, ""))).is_absolute():
+            yield from installation(folder)
+    for name in SEARCH_PATHS.split():
+        yield from filter(Path.is_absolute, map(Path, os.environ.get(name, "").split(os.pathsep)))
+
+
+@cache
+def user_name() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # as in a container that runs under any number
+        return "user"
 
 
 def needs(folder: Path) -> frozenset[Path]:
@@ -79,11 +112,11 @@ def _needs(folder: Path, _changed: int) -> frozenset[Path]:
         if program.is_symlink() and not within(target := real(program), system()):
             packages = [parent for parent in target.parents if parent.name == "node_modules"]
             found.update([program, *packages])
-            prefixes.add(target.parent.parent)
+            prefixes.update([target.parent, target.parent.parent])
     for prefix in prefixes:
         found.update(installation(prefix))
     if (folder / "rustup").exists():
-        found.update(matching(_rustup_home(), "toolchains update-hashes settings.toml"))
+        found.update(matching(Path(variables()["RUSTUP_HOME"]), "toolchains update-hashes settings.toml"))
     return frozenset(found)
 
 
@@ -93,6 +126,15 @@ def installation(prefix: Path) -> Iterator[Path]:
     elif parts := [parts for mark, parts in MARKS.items() if matching(prefix, mark)]:
         yield from matching(prefix, " ".join([USUAL_PARTS, *parts]))
         yield from base_interpreter(prefix)
+    elif not (prefix / ".git").exists() and any(map(_needs_its_parts, matching(prefix, "bin/*"))):
+        yield from matching(prefix, USUAL_PARTS)
+
+
+def _needs_its_parts(program: Path) -> bool:
+    if not (program.is_file() and os.access(program, os.R_OK | os.X_OK)):
+        return False
+    with program.open("rb") as file:
+        return bool(NEEDS_ITS_PARTS.search(file.read(20_000)))
 
 
 def base_interpreter(venv: Path) -> list[Path]:
@@ -111,7 +153,3 @@ def matching(folder: Path, patterns: str) -> list[Path]:
         return [path for path in found if os.access(path, os.F_OK)]
     except PermissionError:
         return []
-
-
-def _rustup_home() -> Path:
-    return Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from activities.workspace.sandbox import toolchains
-from activities.workspace.sandbox.command import Command
+from activities.workspace.sandbox.command import Command, Overlay
 from activities.workspace.sandbox.paths import links_to, outermost, real, within
 from loopwright.settings import Settings
 
@@ -17,17 +17,22 @@ class View:
     writable: list[Path]
     links: list[Path]  # Symlinks elsewhere that lead to them.
     path: list[Path]
+    moved: dict[Path, Path]  # The writable folders that are shown at another path, by that path.
+    overlays: Sequence[Overlay]
 
     @classmethod
-    def of(cls, command: Command, settings: Settings, also: Sequence[Path]) -> "View":
+    def of(
+        cls, command: Command, settings: Settings, also: Sequence[Path], moved: dict[Path, Path]
+    ) -> "View":
         """`also` is shown like a toolchain: read-only, and never at the expense of what is private."""
-        own = [command.folder, *command.writable]
+        own = [path for path in (command.folder, *command.writable) if path not in moved.values()]
         writable = [real(path) for path in own]
         hidden = [real(path) for path in (settings.home, *command.private)]
         guarded = [*hidden, real(Path.home())]
 
         path = [*map(Path, command.path or toolchains.search_path()), *toolchains.uv_pythons()]
-        tools = {*toolchains.system(), *also, *(folder.expanduser() for folder in settings.sandbox.readable)}
+        tools = {*toolchains.system(), *toolchains.named_by_variables(), *also}
+        tools.update(folder.expanduser() for folder in settings.sandbox.readable)
         for folder in path:
             # Symlinks that a command could have planted must not decide what it sees.
             if _is_folder(folder) and not _passes_through(folder, [*writable, *hidden]):
@@ -44,11 +49,18 @@ class View:
         readable = outermost(parts - links)
         links.update(link for path in (*shown, *granted, *own) for link in links_to(path))
         visible = [*readable, *writable]
+        standing_in = [folder for folder in moved if within(folder, hidden)]
         return cls(
             readable=readable,
             writable=writable,
-            links=sorted(link for link in links if not within(link, visible)),
-            path=[each for each in path if within(real(each), visible) or not within(real(each), hidden)],
+            links=sorted(link for link in links if not within(link, [*visible, *standing_in])),
+            path=[
+                each
+                for each in path
+                if within(real(each), [*visible, *standing_in]) or not within(real(each), hidden)
+            ],
+            moved=moved,
+            overlays=command.overlays,
         )
 
 

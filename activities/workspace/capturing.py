@@ -1,0 +1,34 @@
+"""Taking the person's folder as a run's baseline."""
+
+import asyncio
+
+from activities.known_secrets import note_secret_files
+from activities.project import Project
+from activities.workspace.origin import require_inputs, snapshot_hidden
+from loopwright.domain.errors import BadInput
+from loopwright.domain.rounds import EMPTY
+from loopwright.domain.state import Baseline
+
+
+async def read_folder(project: Project) -> tuple[Baseline, list[str]]:
+    """Also gives the paths that are not committed."""
+    require_inputs(project.job)
+    if down := await project.sandbox.unreachable(project.job.services):
+        raise BadInput(f"{' '.join(down)} Start it, or correct `services`.")
+    return await asyncio.to_thread(_read, project)
+
+
+def _read(project: Project) -> tuple[Baseline, list[str]]:
+    project.snapshots.create()
+    hidden = {
+        criterion.id: snapshot_hidden(project.snapshots, project.repo, criterion.hidden)
+        for criterion in project.job.criteria
+        if criterion.hidden
+    }
+    if not (origin := project.origin):
+        return Baseline(snapshot=EMPTY, hidden=hidden), []
+    commit = origin.head()
+    uncommitted = [] if commit is None else origin.uncommitted(project.job.env_file)
+    snapshot = origin.snapshot()
+    note_secret_files(project.snapshots, snapshot, project.repo)
+    return Baseline(snapshot=snapshot, commit=commit, hidden=hidden), uncommitted

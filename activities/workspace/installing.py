@@ -1,0 +1,193 @@
+"""Making a run's environment by its `setup` or by borrowing, and adding each approved install."""
+
+import asyncio
+import re
+from pathlib import Path, PurePath
+from uuid import uuid4
+
+from activities.project import Project
+from activities.workspace import dotfiles, warming
+from activities.workspace.borrowing import borrow
+from activities.workspace.copying import mirror
+from activities.workspace.environment import Environment, Lent
+from activities.workspace.git import GitError
+from activities.workspace.history import copy_history
+from activities.workspace.lending import Loan
+from activities.workspace.merging import merge
+from activities.workspace.sandbox import HOME_INSIDE
+from activities.workspace.sandbox.paths import remove
+from activities.workspace.sandbox.toolchains import base_interpreter
+from activities.workspace.shell import EXTRA_PACKAGES, WITH_BYTECODE, Shell
+from activities.workspace.snapshots import Snapshots
+from activities.workspace.workspace import Workspace
+from loopwright.domain.permissions import Petition
+from loopwright.domain.rounds import Snapshot
+from loopwright.domain.setup import AUTO, LOCK_FILES, MANIFESTS, recipe
+from loopwright.domain.state import Baseline
+from loopwright.domain.text import abridge
+
+NO_REPO_AT = HOME_INSIDE.with_name("project")
+USES_PIP = re.compile(r"(?<!uv )\bpip3? install")
+VENDORED = ("vendor/", ".yarn/")
+
+
+class InstallFailed(Exception):
+    """The message has the command and the end of its output."""
+
+
+def setup_command(project: Project, baseline: Snapshot) -> str:
+    return proposed_setup(project, baseline) if project.job.setup == AUTO else project.job.setup or ""
+
+
+def proposed_setup(project: Project, baseline: Snapshot) -> str:
+    near_the_top = [
+        path for path in project.snapshots.files(baseline) if "/" not in path.removeprefix("requirements/")
+    ]
+    files = {
+        path: project.snapshots.read(baseline, path) if MANIFESTS.match_file(path) else ""
+        for path in near_the_top
+    }
+    return recipe(files, " ".join(criterion.check or "" for criterion in project.job.criteria))
+
+
+async def set_up(project: Project, baseline: Baseline) -> Environment:
+    bare = await asyncio.to_thread(_bare_environment, project, baseline)
+    if not (command := await asyncio.to_thread(setup_command, project, baseline.snapshot)):
+        return await asyncio.to_thread(borrow, project, bare, await project.sandbox.mounts())
+    # Toolchains are read-only, so pip needs a place.
+    needs_venv = USES_PIP.search(command) and not re.search("venv|virtualenv|conda|uv sync", command)
+    return await _run(project, bare, command, before="python3 -m venv .venv" if needs_venv else "")
+
+
+async def install(
+    project: Project, baseline: Baseline, environment: Environment | None, asked: Petition
+) -> Environment:
+    """On top of what is there, with the manifests of the maker who asked."""
+    if not (environment and environment.history):  # in a run of format 1, it is no more than products
+        known = (
+            environment.model_dump(include={"project_at"}) | {"products": environment.products}
+            if environment
+            else {}
+        )
+        environment = (await asyncio.to_thread(_bare_environment, project, baseline)).model_copy(update=known)
+    command, wanted = asked.permission.command or "", asked.snapshot or baseline.snapshot
+    start = await asyncio.to_thread(_combined, project.snapshots, environment, wanted)
+    warm, before = warming.warmest(environment), ""
+    if USES_PIP.search(
+        command
+    ):  # uv makes environments without pip, and the one on PATH would install elsewhere
+        with_pip = "python -m pip --version >/dev/null 2>&1 || python -m ensurepip --default-pip >/dev/null"
+        before = (
+            with_pip
+            if environment.holding("pyvenv.cfg")
+            else f"export PIP_TARGET=~/{EXTRA_PACKAGES} PIP_UPGRADE=1"
+        )
+    renewed = environment.model_copy(
+        update={"folder": _new_folder(project, "environment"), "manifests": start}
+    )
+    installed = await _run(project, renewed, command, before=before, keeps_manifests=True)
+    builds = {place: each for place, each in warm.builds.items() if place[5:] not in installed.products}
+    return installed.model_copy(update={"builds": builds, "built_at": (*warm.built_at, *installed.built_at)})
+
+
+def _combined(snapshots: Snapshots, environment: Environment, wanted: Snapshot) -> Snapshot:
+    """Without other tasks' dependencies in the manifests, a package manager would remove them."""
+    merged, conflicts = merge(snapshots, environment.baseline, environment.manifests, wanted)
+    return snapshots.mix(merged, dict.fromkeys(conflicts, wanted))
+
+
+def _new_folder(project: Project, kind: str) -> Path:
+    return project.workspaces.folder / f"{kind}-{uuid4().hex[:8]}"
+
+
+def _bare_environment(project: Project, baseline: Baseline) -> Environment:
+    folder = _new_folder(project, "environment")
+    (folder / "home").mkdir(parents=True)
+    arguments = project.snapshots, baseline.snapshot, folder / "history", project.origin
+    try:
+        history = copy_history(*arguments, baseline.commit or "")
+    except GitError:  # a SHA-256 repository, or a partial clone that lacks what a rewrite needs
+        history = copy_history(*arguments, "")
+    return Environment(
+        folder=folder,
+        baseline=baseline.snapshot,
+        manifests=baseline.snapshot,
+        history=history,
+        project_at=project.repo or NO_REPO_AT,
+        home=Lent(layers=(folder / "home",)),
+        readable=tuple(dotfiles.write(folder / "home")),
+    )
+
+
+async def _run(
+    project: Project, environment: Environment, command: str, *, before: str, keeps_manifests: bool = False
+) -> Environment:
+    """In real copies of what is installed so far, which then become the originals."""
+    root = _new_folder(project, "setup")
+    as_copies = {
+        path: lent.model_copy(update={"is_mounted": False}) for path, lent in environment.products.items()
+    }
+    home = environment.home and environment.home.model_copy(update={"is_mounted": False})
+    loan = Loan(
+        environment.model_copy(update={"products": as_copies, "home": home}),
+        root,
+        await project.sandbox.mounts(),
+    )
+    workspace = Workspace(project.snapshots, root, loan)
+    await asyncio.to_thread(workspace.reset, environment.manifests)
+    if not loan.mounts.can_overlay:
+        await asyncio.to_thread(_copy_caches, loan)
+
+    outcome = await Shell(project, workspace).run(f"{before}\n{command}", network=True, env=WITH_BYTECODE)
+    if outcome.exit_code:
+        await asyncio.to_thread(remove, root)
+        ending = "ran out of time" if outcome.timed_out else f"exited with {outcome.exit_code}"
+        raise InstallFailed(f"`{command}` {ending}:\n{abridge(outcome.output, 2_000)}")
+    return await asyncio.to_thread(_survey, project.snapshots, workspace, loan, keeps_manifests)
+
+
+def _copy_caches(loan: Loan) -> None:
+    """They are lent read-only here, and an install must add to them."""
+    for link in [each for each in (loan.root / "home").rglob("*") if each.is_symlink()]:
+        if (cache := link.readlink()) in loan.environment.caches:
+            mirror(cache, link)
+
+
+def _survey(snapshots: Snapshots, workspace: Workspace, loan: Loan, keeps_manifests: bool) -> Environment:
+    environment, manifests = loan.environment, loan.environment.manifests
+    if keeps_manifests:
+        manifests = _with_new_manifests(snapshots, manifests, workspace.snapshot())
+        workspace.git.run("read-tree", manifests)
+    made = [path for path in workspace.untracked() if PurePath(path).name != ".pytest_cache"]
+    interpreters = (part for path in made for part in base_interpreter(workspace.folder / path)[1:])
+    caches = {
+        cache: lent.under(loan.writes(cache)) if loan.writes(cache).is_dir() else lent
+        for cache, lent in environment.caches.items()
+    }
+    return environment.model_copy(
+        update={
+            "manifests": manifests,
+            "project_at": loan.project_at,
+            "home_at": loan.home_at,
+            "products": {path: Lent.of(workspace.folder / path) for path in made},
+            "home": Lent(layers=(workspace.root / "home",)),
+            "caches": caches,
+            "readable": (*environment.readable, *interpreters),
+        }
+    )
+
+
+def _with_new_manifests(snapshots: Snapshots, before: Snapshot, after: Snapshot) -> Snapshot:
+    """An install's changes to the project's own files. Whatever else it added is lent, not delivered."""
+    vendored = tuple(
+        {folder for path in snapshots.files(before) for folder in VENDORED if path.startswith(folder)}
+    )
+    kept = [
+        path
+        for path, change in snapshots.changes(before, after).items()
+        if change != "added"
+        or path.startswith(vendored)
+        or (path.count("/") < 3 and LOCK_FILES.match_file(path))
+        or ("/" not in path and MANIFESTS.match_file(path))
+    ]
+    return snapshots.mix(before, dict.fromkeys(kept, after))

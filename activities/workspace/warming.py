@@ -1,0 +1,81 @@
+"""Keeping what a check built on the untouched baseline, so that later commands need not start cold.
+
+No maker has had a hand in the baseline, so these are the only caches that a check ever starts from.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from activities.workspace.copying import mirror
+from activities.workspace.environment import BUILD_MARKS, Environment, Lent
+from activities.workspace.lending import Loan
+from activities.workspace.sandbox.toolchains import matching
+from loopwright.files import make_once
+
+MOST_CHECKS = 4  # each adds a layer to every mount
+RECORD = "environment.json"
+# Only the folders of tools that know what is out of date. Any other output could pass for a later check's.
+MARKS = f"{BUILD_MARKS} */CMakeCache.txt CACHEDIR.TAG maven-status pyvenv.cfg"
+NAMES = ("__pycache__", ".gradle", ".tox", ".nox")
+IN_TMP = "jest_* node-compile-cache v8-compile-cache* tsx-*"
+
+
+def warmest(environment: Environment) -> Environment:
+    while (record := _next_folder(environment) / RECORD).exists():
+        environment = Environment.model_validate_json(record.read_bytes())
+    return environment
+
+
+def would_warm(environment: Environment, check: str) -> bool:
+    return check not in environment.warmed_by and len(environment.warmed_by) < MOST_CHECKS
+
+
+def keep(loan: Loan, check: str, untracked: Iterable[str]) -> None:
+    """If another workspace was quicker, what it built is kept instead."""
+    environment, folder = loan.environment, _next_folder(loan.environment)
+
+    def fill(draft: Path) -> None:
+        def with_writes(at: Path, lent: Lent) -> Lent:
+            if not (loan.is_mounted(lent) and matching(writes := loan.writes(at), "*")):
+                return lent
+            writes.rename(draft / writes.name)
+            return lent.under(folder / writes.name)
+
+        def copied(place: str) -> Path:
+            (draft / place).parent.mkdir(parents=True, exist_ok=True)
+            mirror(loan.root / place, draft / place)
+            return folder / place
+
+        home = environment.home
+        if home:
+            home = (
+                with_writes(loan.home_at, home) if loan.is_mounted(home) else Lent(layers=(copied("home"),))
+            )
+        products = environment.products.items()
+        warm = {
+            "warmed_by": (*environment.warmed_by, check),
+            "home": home,
+            "products": {path: with_writes(loan.project_at / path, lent) for path, lent in products},
+            "caches": {path: with_writes(path, lent) for path, lent in environment.caches.items()},
+            "builds": {place: copied(place) for place in _builds(loan, untracked)},
+            "built_at": environment.built_at if loan.mounts.can_move else (*environment.built_at, loan.root),
+        }
+        (draft / RECORD).write_text(environment.model_copy(update=warm).model_dump_json())
+
+    make_once(folder, fill)
+    loan.mark_as_laid()  # the workspace's builds now equal the originals
+
+
+def _builds(loan: Loan, untracked: Iterable[str]) -> Iterator[str]:
+    for path in untracked:
+        folder, lent = loan.root / "work" / path, loan.environment.products.get(path)
+        if folder.is_symlink() or folder.name == ".pytest_cache" or (lent and lent.is_mounted):
+            continue  # pytest's cache decides which tests run
+        is_gradles = folder.name == "build" and matching(folder.parent, "build.gradle*")
+        if folder.name in NAMES or is_gradles or matching(folder, MARKS):
+            yield f"work/{path}"
+    yield from (f"tmp/{each.name}" for each in matching(loan.root / "tmp", IN_TMP))
+
+
+def _next_folder(environment: Environment) -> Path:
+    return environment.folder / f"warm-{len(environment.warmed_by)}"

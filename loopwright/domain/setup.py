@@ -1,0 +1,158 @@
+"""What `setup = "auto"` runs, going by a project's lock files, and which files declare its dependencies."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from loopwright.domain.protection import patterns
+
+AUTO = "auto"
+
+MANIFESTS = patterns(
+    (
+        *("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "requirements/*.txt", "Pipfile"),
+        *(
+            "package.json",
+            "pnpm-workspace.yaml",
+            "go.mod",
+            "go.work",
+            "Cargo.toml",
+            "pom.xml",
+            "build.gradle*",
+        ),
+        *("libs.versions.toml", "Gemfile", "*.gemspec", "composer.json", "CMakeLists.txt", "*.csproj"),
+    )
+)
+LOCK_FILES = patterns(
+    (
+        "*.lock",
+        "*.lockb",
+        "*.lockfile",
+        "*-lock.json",
+        "*-lock.yaml",
+        "npm-shrinkwrap.json",
+        "go*.sum",
+        "pylock*.toml",
+    )
+)
+FOR_TESTS = ("dev", "test", "tests", "testing")
+
+# The files at the top of the project and in its `requirements` folder. Only manifests need their text.
+Files = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Ecosystem:
+    programs: str  # a check that names one of these needs this ecosystem
+    installed_in: str  # paths by which a project shows that it has been set up
+    command: Callable[[Files, str], str | None]
+
+
+def recipes(files: Files, checks: str) -> dict[Ecosystem, str]:
+    """Where the checks name some of the project's ecosystems, the others are left alone."""
+    found = {each: command for each in ECOSYSTEMS if (command := each.command(files, checks))}
+    named = {each: command for each, command in found.items() if re.search(rf"\b({each.programs})\b", checks)}
+    return named or found
+
+
+def recipe(files: Files, checks: str) -> str:
+    hooks = (
+        ["pre-commit install-hooks"] if ".pre-commit-config.yaml" in files and "pre-commit" in checks else []
+    )
+    return " && ".join([*recipes(files, checks).values(), *hooks])
+
+
+def _python(files: Files, checks: str) -> str | None:
+    project = {}
+    with suppress(tomllib.TOMLDecodeError):  # the installer will say what is wrong with it
+        project = tomllib.loads(files.get("pyproject.toml", ""))
+    extras = [
+        name for name in FOR_TESTS if name in project.get("project", {}).get("optional-dependencies", ())
+    ]
+    groups = [f" --group {name}" for name in FOR_TESTS if name in project.get("dependency-groups", ())]
+    if "uv.lock" in files or (project and "uv run" in checks):
+        return "".join(["uv sync", *(f" --extra {name}" for name in extras), *groups])
+    if "poetry.lock" in files or (project and "poetry run" in checks):
+        return "".join(
+            ["POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install", *(f" -E {name}" for name in extras)]
+        )
+    if "pdm.lock" in files:
+        return "pdm install"
+    if "Pipfile.lock" in files:
+        return "PIPENV_VENV_IN_PROJECT=1 pipenv sync --dev"
+    wanted = [f" -r {path}" for path in _requirements(files)]
+    if "setup.py" in files or "project" in project or "build-system" in project:
+        wanted.append(f" -e '.[{','.join(extras)}]'" if extras else " -e .")
+    if not wanted:
+        return None
+    # Were the test runner missing, another one on the PATH would stand in, and not see what is installed.
+    wanted += [f" {runner}" for runner in ("pytest", "tox", "nox") if re.search(rf"\b{runner}\b", checks)]
+    newer_pip = "pip install -q 'pip>=25.1' && " if groups else ""
+    return "".join([f"python3 -m venv .venv && {newer_pip}pip install", *wanted, *groups])
+
+
+def _requirements(files: Files) -> Iterator[str]:
+    kind = "|".join(FOR_TESTS)
+    usual = rf"requirements([-_/]({kind}))?\.txt|({kind})[-_]requirements\.txt"
+    return (path for path in sorted(files) if re.fullmatch(usual, path))
+
+
+def _node(files: Files, _: str) -> str | None:
+    commands = {
+        "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+        "yarn.lock": "yarn install --immutable"
+        if ".yarnrc.yml" in files
+        else "yarn install --frozen-lockfile",
+        **dict.fromkeys(("bun.lock", "bun.lockb"), "bun install --frozen-lockfile"),
+        **dict.fromkeys(("package-lock.json", "npm-shrinkwrap.json"), "npm ci"),
+    }
+    unlocked = (
+        "npm install" if re.search('ependencies"|"workspaces"', files.get("package.json", "")) else None
+    )
+    return next((command for name, command in commands.items() if name in files), unlocked)
+
+
+def _java(files: Files, checks: str) -> str | None:
+    """Both tools fetch some of what tests need only as they run them. Failures are for the check to tell."""
+    if "pom.xml" in files:
+        goal = "verify" if re.search(r"\b(verify|package|install)\b", checks) else "test"
+        program = "./mvnw" if "mvnw" in checks else "mvn"
+        return (
+            f"{program} -B -q --fail-never -Dmaven.test.failure.ignore {'clean ' * ('clean' in checks)}{goal}"
+        )
+    if any(re.match(r"(build|settings)\.gradle", name) for name in files):
+        program = "./gradlew" if "gradlew" in files and not re.search(r"\bgradle ", checks) else "gradle"
+        return (
+            f"{{ {program} --continue {'check' if re.search('check|build', checks) else 'test'} || true; }}"
+        )
+    return None
+
+
+def _cmake(files: Files, checks: str) -> str | None:
+    folder = re.search(r"--(?:build|test-dir)[ =]([\w./][\w./-]*)", checks)
+    configures = re.search(r"cmake +(?!--build)\S", checks)
+    return f"cmake -B {folder[1]}" if "CMakeLists.txt" in files and folder and not configures else None
+
+
+def _given(name: str, command: str) -> Callable[[Files, str], str | None]:
+    return lambda files, _: command if name in files else None
+
+
+PYTHON = Ecosystem(r"python[\d.]*|pytest|uv|poetry|pdm|pipenv|tox|nox|mypy|ruff", "*/pyvenv.cfg", _python)
+GO = Ecosystem("go|gotestsum", "vendor", _given("go.sum", "go mod download"))
+ECOSYSTEMS = (
+    PYTHON,
+    Ecosystem("node|npm|npx|pnpm|yarn|bun|jest|vitest|mocha|tsc", "node_modules", _node),
+    GO,
+    Ecosystem("cargo", "target", _given("Cargo.toml", "cargo fetch")),
+    Ecosystem("mvnw?|gradlew?", "target .gradle", _java),
+    Ecosystem("cmake|ctest", "*/CMakeCache.txt", _cmake),
+    Ecosystem(
+        "bundle|rake|rspec",
+        "vendor",
+        _given("Gemfile.lock", "bundle config set --local path vendor/bundle && bundle install"),
+    ),
+    Ecosystem("composer|phpunit|php", "vendor", _given("composer.lock", "composer install")),
+)
