@@ -84,9 +84,7 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
 
 
 async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
-    """By the names under which the `document` query serves them."""
-    files = await site.store.read(write_files, site, state)
-    named = {Path(path).stem.lower(): text for path, text in files.items() if "/" not in path}
+    named = by_name(await site.store.read(write_files, site, state))
     refs = await site.store.write(lambda db: {name: texts.put(db, text) for name, text in named.items()})
     attachments = {gate.id: gate.attachment for gate in state.gates.values() if gate.attachment}
     about_work = ("escalation", "taste", "deliver")
@@ -99,13 +97,22 @@ async def _documents(site: Site, state: RunState) -> dict[str, Ref]:
     return refs | attachments
 
 
-def write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
+def by_name(files: dict[str, str]) -> dict[str, str]:
+    """By the names under which the `document` query serves them."""
+    return {Path(path).stem.lower(): text for path, text in files.items() if "/" not in path}
+
+
+def render_files(db: Connection, state: RunState) -> dict[str, str]:
     files = plan_and_report(db, state)
     files["LOG.md"] = render_log(state, runs.history(db, state.key))
     if state.inquiry and state.inquiry.topics and not state.tasks:  # it is final once tasks begin
         shown = state.shown()
         files |= render_research(db, shown.job, shown.inquiry or state.inquiry)
-    for path, text in files.items():
+    return files
+
+
+def write_files(db: Connection, site: Site, state: RunState) -> dict[str, str]:
+    for path, text in (files := render_files(db, state)).items():
         file_away(site.folder, path, text)
     return files
 

@@ -2,13 +2,12 @@
 
 import asyncio
 from contextlib import suppress
-from pathlib import Path
 
 from sqlalchemy import Connection
 
 from activities.browser.held import HeldWrite, HeldWrites
 from activities.known_secrets import typed_secrets
-from activities.publishing import write_files
+from activities.publishing import by_name, render_files, write_files
 from activities.site import Resources, Site
 from loopwright.domain.errors import BadInput
 from loopwright.domain.text import Ref
@@ -54,8 +53,8 @@ def _publish_anew(db: Connection, site: Site, secrets: list[str]) -> None:
     state = runs.state(db, site.key)
     state.secrets += secrets
     runs.publish(db, state)
-    is_latest = runs.require(db, site.id).key == site.key  # runs of one id share a folder
-    if is_latest and site.folder.is_dir():
-        with suppress(BadInput, OSError):  # its findings were pruned, or its folder cannot be written
-            files = {path: text for path, text in write_files(db, site, state).items() if "/" not in path}
-            runs.attach(db, site.key, {Path(path).stem.lower(): texts.put(db, files[path]) for path in files})
+    with suppress(BadInput, OSError):  # its findings were pruned, or its folder cannot be written
+        files = render_files(db, state)
+        runs.attach(db, site.key, {name: texts.put(db, text) for name, text in by_name(files).items()})
+        if runs.require(db, site.id).key == site.key and site.folder.is_dir():  # runs of one id share it
+            write_files(db, site, state)

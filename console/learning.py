@@ -9,12 +9,14 @@ from sqlalchemy import Connection
 from temporalio.client import WorkflowFailureError
 
 from activities.documents.filing import refile_plan
+from activities.known_secrets import masker_for
 from console import terminal
 from console.engine import PATIENCE, Engine
 from console.terminal import say
 from loopwright.domain.adoption import Adoption, Feedback
 from loopwright.domain.errors import BadInput, validated
 from loopwright.domain.lessons import Decision, Lesson, reflection_on
+from loopwright.domain.showing import with_masks
 from loopwright.domain.state import RunState
 from loopwright.store import accounts, lessons, runs
 
@@ -26,6 +28,8 @@ def take_feedback(engine: Engine, run_id: str, **given: object) -> tuple[RunStat
     state.folder = str(
         engine.settings.home / "runs" / Path(state.folder).name
     )  # the data folder may have moved
+    mask = masker_for(engine.settings, state.job, state.grants.secrets, state.key).mask
+    given = with_masks(given, mask, "note")  # it goes into the plan
     return state, engine.call(engine.store.write(_save, state, given))
 
 

@@ -4,16 +4,17 @@ import asyncio
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from itertools import chain, takewhile
 
 from activities.briefs.records import Harvest, Watched, brief_job, load_harvest, load_stories
 from activities.registry import implements
 from activities.site import Resources, Site
 from activities.sources.fetcher import FetchError
-from activities.sources.listings import Known, Listing, open_article, survey
+from activities.sources.listings import Known, Listing, older_items, open_article, survey
 from loopwright.clock import zone
 from loopwright.domain.contracts import COLLECT, OPEN_EDITION, PILE_UP, Collect, ForRun, PileUp
 from loopwright.domain.edition import BATCH, Collected, Edition, Health, Pile
-from loopwright.domain.items import identities_of, page_changes
+from loopwright.domain.items import Item, identities_of, page_changes
 from loopwright.domain.stories import Entry, Stories, is_news
 from loopwright.domain.text import digest, shorten
 from loopwright.store import ledger, memory
@@ -21,6 +22,7 @@ from loopwright.store import ledger, memory
 FIRST_RUN_COVERS = timedelta(days=7)
 SHARE_OF_TIME = 0.8  # the rest is kept for sorting and review
 MOST_ARTICLES_OPENED = 50
+MOST_OLDER_PAGES = 20
 HEALTH: dict[str, Health] = {
     "login": "needs a person",
     "limited": "needs a person",
@@ -89,6 +91,7 @@ async def _harvest(site: Site, source: str, watched: Watched, carried: list[Entr
     if watched.page and watched.last_success:  # it has become a feed, and its past was told as changes
         watched = Watched(since=watched.last_success.date())
         after = after.model_copy(update={"since": watched.since, "page": None})
+    listing.items += await _pushed_off_the_first_page(site, source, watched, listing)
     news, quiet = await _news(site, source, watched, listing)
     return harvest(entries=[*news, *carried], quiet=quiet, watched=after)
 
@@ -101,6 +104,38 @@ async def _changes(site: Site, source: str, watched: Watched, listing: Listing) 
     item = listing.items[0].model_copy(update={"date": None, "date_certain": False, "text": ""})
     identity = digest(source, watched.last_success)[:24]  # of two runs that start from one text, one tells
     return [Entry(source=source, item=item, identities=[identity], changes=changes)] if changes else []
+
+
+async def _pushed_off_the_first_page(site: Site, source: str, watched: Watched, page: Listing) -> list[Item]:
+    """An index is read on for as long as a page ends in news. Its top may hold an old, pinned article."""
+
+    async def news_of(items: list[Item]) -> list[bool]:
+        identities = await asyncio.to_thread(identities_of, items, source)
+        seen = await site.store.read(memory.seen_by, brief_job(site).name, list(chain(*identities)))
+        return [
+            seen.keys().isdisjoint(own)
+            and is_news(item, watched.since, is_first_look=not watched.last_success)
+            for item, own in zip(items, identities, strict=True)
+        ]
+
+    found, visited = {item.url: item for item in page.items}, set[str]()
+    on_the_first = len(found)
+    goes_on = bool(page.older) and (await news_of(page.items))[-1]
+    while goes_on and page.older and page.older not in visited and len(visited) < MOST_OLDER_PAGES:
+        visited.add(url := page.older)
+        try:
+            page = await older_items(site.fetcher, source, url, listed=site.job.sources)
+        except FetchError as error:
+            if error.kind in ("unreachable", "limited"):  # nothing is remembered, so the next run tries again
+                raise
+            await site.log(f"An older page of {source} could not be read: {error}", "failure")
+            break
+        # What follows an item that was seen is older still, though it may have no date to say so.
+        fresh = [item for item in page.items if item.url not in found]
+        news = list(takewhile(bool, await news_of(fresh)))
+        found |= {item.url: item for item in fresh[: len(news)]}
+        goes_on = 0 < len(news) == len(fresh)
+    return list(found.values())[on_the_first:]
 
 
 async def _news(site: Site, source: str, watched: Watched, listing: Listing) -> tuple[list[Entry], list[str]]:

@@ -38,6 +38,7 @@ class Contents:
     items: list[Item]
     page_text: str = ""
     feeds: list[str] = field(default_factory=list)  # Advertised, and better to read than the page.
+    older: str | None = None  # The next page of an index.
 
 
 def examine(url: str, content_type: str, body: bytes, *, source: str, expected: Kind | None) -> Contents:
@@ -59,7 +60,9 @@ def examine(url: str, content_type: str, body: bytes, *, source: str, expected: 
             cards, advertised = _first_look(page, content, cards, url)
         if cards or (advertised and markup.obstacle(page) == "scripts"):
             _check_count(url, len(cards))
-            return Contents("index", [card.item() for card in cards], feeds=advertised)
+            return Contents(
+                "index", [card.item() for card in cards], feeds=advertised, older=layout.older_page(page, url)
+            )
     document = formats.parse(url, content_type, body, with_main_text=True)
     if expected == "index":
         raise FetchError("unreadable", f"{url} no longer lists any articles.")

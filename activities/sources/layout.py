@@ -2,6 +2,7 @@
 
 import re
 from copy import deepcopy
+from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
 
@@ -18,6 +19,7 @@ FURNITURE_NAME = re.compile(
 )
 FEED_TYPE = re.compile(r"(rss|atom|rdf)\+xml|feed\+json", re.IGNORECASE)
 FOR_COMMENTS = re.compile(r"\bcomments?\b|kommentar|commentaires|comentarios|评论|留言|コメント", re.I)
+TO_OLDER_ITEMS = re.compile(r"\W*(older( \w+)?|next( page)?|下一[页頁]|次のページ|次へ)\W*", re.IGNORECASE)
 
 
 def content_of(page: HtmlElement) -> HtmlElement:
@@ -42,6 +44,18 @@ def watched_text(content: HtmlElement) -> str:
             heading[:] = []
             heading.text = HEADING + text
     return markup.text_of(marked)
+
+
+def older_page(page: HtmlElement, url: str) -> str | None:
+    """Where an index goes on, if that is on its own site."""
+    for link in page.iter("link", "a"):
+        is_next = "next" in link.get("rel", "").lower().split() or TO_OLDER_ITEMS.fullmatch(
+            link.text_content()
+        )
+        target = is_next and markup.absolute(link.get("href", ""), base_of(page, url))
+        if target and urlsplit(target).netloc == urlsplit(url).netloc and target.partition("#")[0] != url:
+            return target
+    return None
 
 
 def base_of(page: HtmlElement, url: str) -> str:

@@ -12,7 +12,7 @@ from activities.sources.opml import read_opml
 from activities.sources.reading import read, read_with
 from loopwright.domain.items import Item
 
-__all__ = ["Known", "Listing", "open_article", "read_opml", "survey"]
+__all__ = ["Known", "Listing", "older_items", "open_article", "read_opml", "survey"]
 
 MOST_FEEDS_TRIED = 3
 
@@ -32,6 +32,7 @@ class Listing(BaseModel):
     page_text: str = ""  # Of a "page", for `page_changes`.
     validators: Validators = Validators()
     unchanged: bool = False  # Then there are no items and no text.
+    older: str | None = None  # The next page of an "index".
 
 
 async def survey(fetcher: Fetcher, url: str, *, listed: Sequence[str], known: Known | None = None) -> Listing:
@@ -46,6 +47,10 @@ async def survey(fetcher: Fetcher, url: str, *, listed: Sequence[str], known: Kn
         if listing.kind == "feed" or (listing.kind == "index" and error.kind == "missing"):
             return listing
         raise
+
+
+async def older_items(fetcher: Fetcher, source: str, url: str, *, listed: Sequence[str]) -> Listing:
+    return await _look(fetcher, listed, source, Known(kind="index", url=url))
 
 
 async def open_article(fetcher: Fetcher, item: Item, *, listed: Sequence[str]) -> Item:
@@ -75,5 +80,10 @@ async def _look(fetcher: Fetcher, listed: Sequence[str], source: str, known: Kno
     if found.kind == "index" and not found.items:
         raise FetchError("unreadable", f"{url} is empty without its scripts, and its feed could not be read.")
     return Listing(
-        kind=found.kind, url=url, items=found.items, page_text=found.page_text, validators=page.validators
+        kind=found.kind,
+        url=url,
+        items=found.items,
+        page_text=found.page_text,
+        validators=page.validators,
+        older=found.older,
     )

@@ -17,12 +17,13 @@ from loopwright.domain.permissions import SiteWrite
 from loopwright.domain.text import digest, shorten, tagged
 
 if TYPE_CHECKING:
-    from playwright.async_api import Page
+    from playwright.async_api import Locator, Page
 
 LOST = "The earlier page was lost, with anything typed into it and any server, when the browser last closed."
 NEEDS = {"open": ("url",), "click": ("target",), "type": ("target", "text"), "press": ("target", "text")}
 MOST_SECONDS = 150  # a page whose script spins can hang calls that have no timeout of their own
 TROUBLES_SHOWN = 10
+MOST_COVERED = 100  # secrets in a frame; with more, all of it is covered
 
 
 class Browser(Tool, frozen=True):
@@ -123,12 +124,27 @@ async def _after_gate(bench: Bench, session: Session, response: Response) -> Too
 
 async def _screenshot(bench: Bench, page: "Page") -> Sight:
     """Kept among the run's files, so that a person can see what a verdict cites."""
-    content = await page.screenshot(timeout=30_000)
+    content = await page.screenshot(timeout=30_000, mask=await _showing_secrets(bench, page))
     path = f"screenshots/{digest(content.hex())[:8]}.png"
     file = bench.site.folder / path
     file.parent.mkdir(parents=True, exist_ok=True)
     await asyncio.to_thread(file.write_bytes, content)
     return await images.show(bench.site, path, content)
+
+
+async def _showing_secrets(bench: Bench, page: "Page") -> list["Locator"]:
+    """What a screenshot covers up, since the page's outline has it masked."""
+    covered = []
+    for frame in page.frames:
+        secrets = bench.site.masker.secrets_in(await frame.evaluate("document.body?.innerText ?? ''"))
+        covered += [frame.get_by_text(secret) for secret in secrets[:MOST_COVERED]]
+        fields = frame.locator("input, textarea")
+        values = await fields.evaluate_all("fields => fields.map(field => field.value)")
+        covered += [
+            fields.nth(place) for place, value in enumerate(values) if bench.site.mask(value) != value
+        ]
+        covered += [frame.locator(":root")] * (len(secrets) > MOST_COVERED)
+    return covered
 
 
 async def _report(session: Session, remarks: list[str]) -> str:

@@ -9,10 +9,15 @@ from pydantic import BaseModel, Field
 from loopwright.domain.text import Ref, one_line
 
 # No \b, which sees no boundary after a Chinese character. An address ends where a bracketed next one begins.
+# Without a scheme it needs a path and a usual ending, and in backticks it names a module or an image.
+_ENDINGS = "com|org|net|edu|gov|int|io|ai|dev|app|co|uk|de|fr|eu|cn|tw|jp"
+_BARE = rf"(?<![a-z0-9`@./_-])(?-i:(?:[a-z0-9-]{{1,63}}\.){{1,5}}(?:{_ENDINGS}))/(?=\w)"
 _URL = re.compile(
-    r"(?:(?<![a-z])(?:[a-z]{2,10}://|www\.)|https?://)(?:(?!\)\S{0,20}(?://|www\.))[^\s<>\"'`\]，。；）]){1,600}",
+    rf"(?:(?<![a-z])(?:[a-z]{{2,10}}://|www\.)|https?://|{_BARE})"
+    r"(?:(?!\)\S{0,20}(?://|www\.))[^\s<>\"'`\]，。；）]){1,600}",
     re.IGNORECASE,
 )
+_CODE_BLOCK = re.compile(r"^```.*?(?:^```|\Z)", re.DOTALL | re.MULTILINE)
 
 
 class Source(BaseModel, frozen=True):
@@ -87,7 +92,10 @@ def urls_in(text: str) -> list[str]:
 
 def strange_urls(text: str, known: Iterable[str]) -> list[str]:
     allowed = set(map(_canonical, known))
-    return [url for url in dict.fromkeys(urls_in(text)) if _canonical(url) not in allowed]
+    allowed |= {re.sub(r"^\w+://(www\.)?", "", url) for url in allowed}
+    in_prose = set(urls_in(_CODE_BLOCK.sub("", text)))
+    cited = (url for url in dict.fromkeys(urls_in(text)) if url in in_prose or re.match(r"\w+://|www\.", url))
+    return [url for url in cited if _canonical(url) not in allowed]
 
 
 def without_urls(text: str, known: Iterable[str] = ()) -> str:

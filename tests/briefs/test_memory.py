@@ -105,6 +105,30 @@ def test_a_watched_page_is_reported_as_what_changed(weekly, site):
     assert titles(weekly.brief()) == []
 
 
+def test_news_that_has_left_an_indexs_first_page_is_not_missed(weekly, site):
+    def publish(count):
+        """Newest first, three to a page, and with no date anywhere."""
+        numbers = list(range(count, 0, -1))
+        for page, start in enumerate(range(0, count, 3), 1):
+            cards = (
+                f'<li><h2><a href="/blog/post-{n}">{title(n)}</a></h2></li>'
+                for n in numbers[start : start + 3]
+            )
+            older = f'<nav><a href="/blog/page/{page + 1}">Older posts »</a></nav>'
+            site.pages["/blog" if page == 1 else f"/blog/page/{page}"] = (
+                f"<html><body><h1>Blog</h1><ul>{''.join(cards)}</ul>{older}</body></html>"
+            )
+
+    def title(number):
+        return f"What we shipped in release {number}"
+
+    publish(8)
+    assert titles(weekly.brief("/blog")) == []
+    publish(15)
+    assert sorted(titles(weekly.brief("/blog"))) == sorted(map(title, range(9, 16)))
+    assert [hit for hit in site.hits if "/page/" in hit] == ["/blog/page/2", "/blog/page/3"]
+
+
 def test_an_index_pages_new_links_are_followed_and_no_other(weekly, site):
     def publish(*posts):
         for name, age in posts:

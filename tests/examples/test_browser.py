@@ -13,6 +13,7 @@ from activities.agent.loop import STINT_TURNS
 from console.demo.provider import Call, Say, call
 from tests.support.repos import FIXED, job, write
 from tests.support.scripts import DONE, Cast, requests, steps, verdict, writes
+from tests.support.secrets import github_token
 from tests.support.stack import Run
 from worker import processes
 
@@ -123,6 +124,26 @@ def test_the_own_app_needs_no_gate_and_nothing_else_is_reached_or_written(stack,
         assert expected in result
         assert ("page was lost" in result) == (expected == "denied"), "a stint keeps its open browser"
     assert len(site.revisions) == 1
+
+
+@needs_chromium
+def test_a_screenshot_does_not_show_a_secret(stack, cast, repo):
+    def page(token, words="Settings"):
+        style = "display: block; width: 600px; height: 30px"
+        return f'<h1>{words}</h1><p style="{style}">Key: {token}</p><input style="{style}" value="{token}">'
+
+    pages = {
+        "a.html": page(github_token(1)),
+        "b.html": page(github_token(2)),
+        "c.html": page(github_token(2), "Other"),
+    }
+    write(repo, pages)
+    looks = [action for name in pages for action in (opens(name), {"action": "screenshot"})]
+    cast.maker = steps(browses(*looks), writes({"calc.py": FIXED}))
+    stack.begin("Loop", job(repo, browser=True)).gate("deliver")
+
+    one, with_another_secret, with_other_words = requests(stack.provider, "maker")[-1].images
+    assert one == with_another_secret != with_other_words
 
 
 def test_a_missing_browser_blocks_the_run_before_any_work(own_stack, repo):
