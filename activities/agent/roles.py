@@ -12,6 +12,7 @@ from activities.tools.browsing import Browser
 from activities.tools.changes import ReadDiff, RestoreFile
 from activities.tools.commanding import SubmitFinalReview, SubmitReassignment
 from activities.tools.commands import Run
+from activities.tools.conventions import ReadConventions
 from activities.tools.editing import Recheck, SubmitOutline, SubmitSynthesis
 from activities.tools.files import EditFile, Grep, ListFiles, ReadFile, WriteFile
 from activities.tools.findings import SubmitFindings, SubmitJudgements
@@ -51,7 +52,7 @@ class Role:
 
 
 ROLES = {
-    "commander": Role((*READING, AskHuman, SubmitPlan), 24_000),
+    "commander": Role((*READING, ReadConventions, AskHuman, SubmitPlan), 24_000),
     "sharpener": Role((*READING, SubmitCriteria), 12_000, is_expendable=True),
     "outliner": Role((AskHuman, SubmitOutline), 12_000),
     "researcher": Role((*READING, Fetch, SubmitFindings), 12_000, is_expendable=True),
@@ -62,9 +63,9 @@ ROLES = {
     "reflector": Role((SubmitLessons,), 8_000, is_expendable=True),
     "advisor": Role((*READING, SubmitAdvice), 12_000),
     "reassigner": Role((SubmitReassignment,), 4_000, is_expendable=True),
-    "reviewer": Role((*READING, ReadDiff, Run, SubmitFinalReview), 16_000),
-    "maker": Role((*READING, *MAKING, AskHuman, AskPermission, SubmitWork), 32_000),
-    "verifier": Role((*READING, ReadDiff, Run, SubmitVerdicts), 16_000),
+    "reviewer": Role((*READING, ReadConventions, ReadDiff, Run, SubmitFinalReview), 16_000),
+    "maker": Role((*READING, ReadConventions, *MAKING, AskHuman, AskPermission, SubmitWork), 32_000),
+    "verifier": Role((*READING, ReadConventions, ReadDiff, Run, SubmitVerdicts), 16_000),
 }
 
 
