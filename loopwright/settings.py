@@ -76,6 +76,7 @@ class Sandbox(Section):
     memory_mb: PositiveInt = 8192
     private_network: bool = True  # whether granted network reaches private hosts that are not `services`
     off_limits: tuple[HostAndPort, ...] = ()  # other ways to the engine, such as an outside Temporal's UI
+    local_servers: bool = False  # on macOS, whether a command may start servers and reach them
 
 
 class Web(Section):

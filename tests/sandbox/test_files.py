@@ -123,15 +123,16 @@ def test_system_folders_leave_out_the_machines_secrets():
 async def test_fails_closed_and_does_not_remember_failure(machine, monkeypatch):
     sandbox = machine.sandbox()
     with monkeypatch.context() as broken:
-        broken.setattr(type(runner.BACKENDS[machine.backend]), "wrap", lambda *_: ["/no/such/program"])
-        with pytest.raises(NoSandbox, match="Install bubblewrap"):
+        for backend in (runner.Bubblewrap, runner.Nono, runner.Seatbelt):
+            broken.setattr(backend, "wrap", lambda *_: ["/no/such/program"])
+        with pytest.raises(NoSandbox, match="/no/such/program"):
             await sandbox.run(Command("touch ran", machine.workspace, 5, PATH))
     assert not (machine.workspace / "ran").exists()
     assert await sandbox.backend() == machine.backend
 
 
 async def test_never_falls_back_to_off(tmp_path, monkeypatch):
-    for backend in (runner.Bubblewrap, runner.Nono):
+    for backend in (runner.Bubblewrap, runner.Nono, runner.Seatbelt):
         monkeypatch.setattr(backend, "wrap", lambda *_: ["/no/such/program"])
     with pytest.raises(NoSandbox):
         await Sandbox(Settings(home=tmp_path), []).backend()

@@ -45,19 +45,17 @@ def confine(readable: list[str], writable: list[str], ports: list[int]) -> None:
         for path in filter(os.path.exists, paths):
             (rules.allow_path if os.path.isdir(path) else rules.allow_file)(path, mode)  # noqa: PTH112
     rules.block_network()
-    if sys.platform == "linux":
-        if not nono.detect_abi().has_truncate:
-            sys.exit("Landlock cannot stop files being emptied before Linux 6.2")
-        # Landlock itself guards the environment, memory and open files of processes outside.
-        rules.allow_path("/proc", nono.AccessMode.READ)
-        for port in ports:
-            rules.allow_tcp_connect_port(port)
-        nono.apply_seccomp(rules)
-        close_gaps()
-    else:
-        for port in ports:
-            rules.allow_localhost_port(port)
-        nono.apply(rules)
+    kernel = nono.detect_abi()
+    if not kernel.has_truncate:
+        sys.exit("Landlock cannot stop files being emptied before Linux 6.2")
+    if ports and not kernel.has_network:  # it could only open them all, Temporal's too
+        sys.exit("Before Linux 6.7, `setup` and `services` need bubblewrap: see `loopwright doctor`")
+    # Landlock itself guards the environment, memory and open files of processes outside.
+    rules.allow_path("/proc", nono.AccessMode.READ)
+    for port in ports:
+        rules.allow_tcp_connect_port(port)
+    nono.apply_seccomp(rules)
+    close_gaps()
 
 
 def close_gaps() -> None:

@@ -1,4 +1,4 @@
-"""The fallback backend: Landlock and seccomp on Linux, Seatbelt on macOS."""
+"""The fallback backend on Linux: Landlock and seccomp."""
 
 import json
 from collections.abc import Sequence

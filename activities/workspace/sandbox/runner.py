@@ -18,21 +18,21 @@ from activities.workspace.sandbox.network import Address, Forbidden, Rules
 from activities.workspace.sandbox.nono import Nono
 from activities.workspace.sandbox.paths import real, remove
 from activities.workspace.sandbox.process import inline, supervise
+from activities.workspace.sandbox.remedies import how_to_get_a_sandbox
+from activities.workspace.sandbox.seatbelt import Seatbelt
 from activities.workspace.sandbox.view import View
 from loopwright.settings import Settings
 
-BACKENDS = {"bubblewrap": Bubblewrap(), "nono": Nono(), "off": Backend()}
-HOW_TO_GET_ONE = (
-    "Install bubblewrap (`apt install bubblewrap`) and allow it user namespaces, or use macOS or "
-    "Linux 6.2 or later with Landlock enabled. To run commands unconfined, with everything that you can "
-    'reach, set `backend = "off"` under [sandbox] in settings.toml.'
-)
+IS_MACOS = sys.platform == "darwin"
 
 
 class Sandbox:
     def __init__(self, settings: Settings, engine_addresses: Iterable[str]) -> None:
         self._settings = settings
         self._engine_addresses = engine_addresses
+        fallback = Seatbelt(settings.sandbox.local_servers, engine_addresses) if IS_MACOS else Nono()
+        self._backends = {"bubblewrap": Bubblewrap(), "nono": fallback, "off": Backend()}
+        self.passed_over = ""  # why the backends before the chosen one do not work
         self._backend: str | None = None
         self._mounts: Mounts | None = None
 
@@ -44,7 +44,7 @@ class Sandbox:
     async def mounts(self) -> Mounts:
         """Overlays are tried, since they depend on bubblewrap's version, the kernel and the file system."""
         if not self._mounts:
-            can_move = BACKENDS[await self.backend()].can_move
+            can_move = self._backends[await self.backend()].can_move
             self._mounts = Mounts(can_move, can_overlay=can_move and await self._can_overlay())
         return self._mounts
 
@@ -59,26 +59,27 @@ class Sandbox:
 
     async def run(self, command: Command) -> Outcome:
         """Nothing that the command starts outlives this call, even if it is cancelled."""
-        return await self._run(command, BACKENDS[await self.backend()])
+        return await self._run(command, self._backends[await self.backend()])
 
     async def unreachable(self, services: Sequence[str]) -> list[str]:
         """A sentence for each service that is forbidden or down."""
-        backend = BACKENDS[await self.backend()]
+        backend = self._backends[await self.backend()]
         _, problems = await self._admit(services, backend, must_answer=True)
         return problems
 
     async def _choose(self) -> str:
         wanted = self._settings.sandbox.backend
         automatic = ["bubblewrap", "nono"] if sys.platform == "linux" else ["nono"]
-        failures = []
+        failures: list[str] = []
         for backend in automatic if wanted == "auto" else [wanted]:
             async with _scratch() as folder:
-                trial = await self._run(Command("true", folder, seconds=30), BACKENDS[backend])
+                trial = await self._run(Command("true", folder, seconds=30), self._backends[backend])
             if trial.exit_code == 0:
+                self.passed_over = "; ".join(failures)
                 return backend
             reason = trial.output.strip().rpartition("\n")[2] or f"exit code {trial.exit_code}"
             failures.append(f"{backend}: {reason}")
-        raise NoSandbox(f"No sandbox works on this machine ({'; '.join(failures)}). {HOW_TO_GET_ONE}")
+        raise NoSandbox(f"No sandbox works on this machine ({'; '.join(failures)}). {how_to_get_a_sandbox()}")
 
     async def _admit(
         self, services: Sequence[str], backend: Backend, must_answer: bool = False

@@ -1,0 +1,57 @@
+"""What `doctor` finds in a sandbox, and what it tells the person to do."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from activities.workspace.sandbox import NoSandbox, Sandbox, confine, remedies, trials
+from loopwright.settings import Settings
+from tests.sandbox.conftest import PATH, linux_only, write
+
+
+@linux_only
+async def test_each_trial_passes_or_names_its_remedy(machine, monkeypatch):
+    hidden = write(machine.home / "sdk/data")
+    write(machine.root / "bin/tool", f"#!/bin/sh\ncat '{hidden}'\n", 0o755)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(machine.root / "bin"), os.environ["PATH"], *PATH]))
+    usual = [line for line in trials.TOOLS if line.startswith(("git", "python3", "bash"))]
+    monkeypatch.setattr(trials, "TOOLS", [*usual, "tool", "false", "absent"])
+    settings = Settings(home=machine.data, sandbox={"backend": machine.backend})
+    found = {trial.name: failure for trial, failure in await trials.try_out(machine.sandbox(), settings)}
+
+    assert "sdk/data" in found["tool"] and "`readable`" in found.pop("tool")
+    limits = [found.pop(name) for name in ("a test's own server", "multiprocessing")]
+    assert ["It works under bubblewrap" in each for each in limits] == [machine.backend == "nono"] * 2
+    assert found == dict.fromkeys(["git", "python3", "bash", "the proxy for `setup`"], "")
+
+
+@linux_only
+async def test_a_blocked_bubblewrap_is_reported_with_its_own_error_and_the_apparmor_remedy(
+    tmp_path, monkeypatch
+):
+    error = "bwrap: setting up uid map: Permission denied"
+    write(tmp_path / "bin/bwrap", f"#!/bin/sh\necho '{error}'; exit 1\n", 0o755)
+    write(tmp_path / "sys/kernel/apparmor_restrict_unprivileged_userns", "1\n")
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "bin"), *PATH]))
+    monkeypatch.setattr(remedies, "KERNEL_SETTINGS", tmp_path / "sys")
+
+    with pytest.raises(NoSandbox, match=f"{error}.*bwrap-userns-restrict") as refusal:
+        await Sandbox(Settings(home=tmp_path / "data", sandbox={"backend": "bubblewrap"}), []).backend()
+    assert "Install bubblewrap" not in str(refusal.value)
+    monkeypatch.setenv("PATH", "")
+    assert remedies.how_to_get_bubblewrap().startswith("Install bubblewrap")
+
+
+@linux_only
+def test_a_kernel_without_port_rules_is_named_as_the_cause():
+    older = (
+        "import runpy, types, nono_py._nono_py as nono\n"
+        "nono.detect_abi = lambda: types.SimpleNamespace(has_truncate=True, has_network=False)\n"
+        f"runpy.run_path({confine.__file__!r})['confine']([], [], [5432])"
+    )
+    assert (
+        "Before Linux 6.7"
+        in subprocess.run([sys.executable, "-c", older], capture_output=True, text=True).stderr
+    )
