@@ -83,13 +83,21 @@ def demo() -> None:
     raise typer.Exit(run_demo())
 
 
+Checks = Annotated[list[str] | None, Option("--check", help="A command that must pass. Makes a goal a loop.")]
+Setup = Annotated[
+    str | None,
+    Option(help="A command that installs what the checks need, or `auto` to go by the lock files."),
+]
+JOB = Argument(metavar="JOB|GOAL", help="A .toml or .json job file, or a goal in quotes.")
+
+
 @app.command()
 def run(
-    job: Annotated[str, Argument(metavar="JOB|GOAL", help="A .toml or .json job file, or a goal in quotes.")],
-    check: Annotated[list[str] | None, Option(help="A command that must pass. Makes a goal a loop.")] = None,
+    job: Annotated[str, JOB],
+    check: Checks = None,
     kind: Kind | None = None,
     run_id: Annotated[str | None, Option("--id", help="The run's id; by default a new one.")] = None,
-    setup: Annotated[str | None, Option(help="A command that installs what the checks need.")] = None,
+    setup: Setup = None,
     usd: Annotated[float | None, Option(help="The budget in US dollars.")] = None,
     minutes: Annotated[float | None, Option(help="The budget in working minutes.")] = None,
     unattended: Annotated[bool, Option("--unattended", help="Skip a mission's two plan gates.")] = False,
@@ -102,13 +110,39 @@ def run(
     """Start a job and follow it."""
     from console import jobs, terminal
     from console.following import follow
+    from console.proposing import with_setup
 
     options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended, trial)
     order, engine = jobs.read(job, options), _engine()
-    started = engine.start(order, run_id)
+    started = engine.start(order if json else order._replace(job=with_setup(order.job)), run_id)
     if not detach:
         raise typer.Exit(follow(engine, started.id, as_json=json))
     terminal.data(started) if json else print(started.id)
+
+
+@app.command()
+def check(
+    job: Annotated[str | None, Argument(metavar="[JOB|GOAL]", help=JOB.help)] = None,
+    check: Checks = None,
+    setup: Setup = None,
+    json: Json = False,
+    # So that any `run` command can be tried by changing one word.
+    kind: Annotated[Kind | None, Option(hidden=True)] = None,
+    run_id: Annotated[str | None, Option("--id", hidden=True)] = None,
+    usd: Annotated[float | None, Option(hidden=True)] = None,
+    minutes: Annotated[float | None, Option(hidden=True)] = None,
+    unattended: Annotated[bool, Option("--unattended", "--trial", "--detach", hidden=True)] = False,
+) -> None:
+    """Try a job's set-up and checks on the folder as it is. It takes what `run` takes, and needs no key."""
+    from console import checking, jobs
+    from console.proposing import with_setup
+    from loopwright.settings import Settings
+
+    options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended)
+    wanted = jobs.read(job or "Run the checks", options).job
+    raise typer.Exit(
+        0 if checking.check(Settings.load(), wanted if json else with_setup(wanted), json) else 1
+    )
 
 
 @app.command()

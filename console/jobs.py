@@ -2,11 +2,12 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tomllib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from loopwright.domain.errors import BadInput, suggest
 from loopwright.domain.findings import is_url
 from loopwright.domain.job import JOB_TYPES, MAX_JOB_BYTES, Job, Kind, parse_job
+from loopwright.domain.setup import AUTO, MANIFESTS
 from loopwright.files import read_text
 
 TRIAL_USD = 2
@@ -46,7 +48,19 @@ def read(argument: str, options: Options) -> Order:
         fields = with_absolute_paths(_load(Path(argument)), Path(argument).absolute().parent)
     else:
         fields = {"goal": argument, "repo": None if options.kind == "research" else _current_repository()}
+        options = _from_this_folder(options, fields["repo"])
     return order(fields, options)
+
+
+def _from_this_folder(options: Options, repo: str | None) -> Options:
+    """Commands run from the repository's top, unless they were typed in one of its projects."""
+    here = Path.cwd()
+    is_a_project = any(MANIFESTS.match_file(each.name) or each.name == "Makefile" for each in here.glob("*"))
+    if not (repo and Path(repo) in here.parents and is_a_project):
+        return options
+    moving = f"cd {shlex.quote(str(here.relative_to(repo)))} && "
+    setup = options.setup if options.setup in (None, "", AUTO) else f"{moving}{options.setup}"
+    return replace(options, checks=[f"{moving}{each}" for each in options.checks], setup=setup)
 
 
 def order(fields: Fields, options: Options) -> Order:

@@ -96,7 +96,7 @@ def _lent(project: Project, path: str, frozen: Path) -> Lent | None:
     original = project.repo / path
     if PACKAGES.match_file(original.name) or matching(original, PACKAGE_MARKS):
         return Lent(layers=(original,), is_mounted=is_large(original))
-    checks = " ".join(criterion.check or "" for criterion in project.job.criteria)
+    checks = project.job.checks
     is_named = f"{path}/" in checks if original.is_dir() else mentions(checks, path)
     is_built = is_build(original) and original.is_dir() and not matching(original, REBUILT)
     is_wanted = is_named or is_built or is_test(path) or (GENERATED + LOCK_FILES).match_file(original.name)

@@ -22,7 +22,7 @@ from activities.workspace.snapshots import Snapshots
 from activities.workspace.workspace import Workspace
 from loopwright.domain.permissions import Petition
 from loopwright.domain.rounds import Snapshot
-from loopwright.domain.setup import AUTO, LOCK_FILES, MANIFESTS, recipe
+from loopwright.domain.setup import AUTO, LOCK_FILES, MANIFESTS, Files, propose
 from loopwright.domain.state import Baseline
 from loopwright.domain.text import abridge
 
@@ -40,14 +40,21 @@ def setup_command(project: Project, baseline: Snapshot) -> str:
 
 
 def proposed_setup(project: Project, baseline: Snapshot) -> str:
-    near_the_top = [
-        path for path in project.snapshots.files(baseline) if "/" not in path.removeprefix("requirements/")
-    ]
-    files = {
-        path: project.snapshots.read(baseline, path) if MANIFESTS.match_file(path) else ""
-        for path in near_the_top
-    }
-    return recipe(files, " ".join(criterion.check or "" for criterion in project.job.criteria))
+    paths = project.snapshots.files(baseline)
+
+    def files_in(folder: str) -> Files:
+        inside = (
+            path.removeprefix(f"{folder}/") for path in paths if not folder or path.startswith(f"{folder}/")
+        )
+        return {
+            name: project.snapshots.read(baseline, str(PurePath(folder, name)))
+            if MANIFESTS.match_file(name)
+            else ""
+            for name in inside
+            if "/" not in name.removeprefix("requirements/")
+        }
+
+    return propose(files_in, project.job.checks).command
 
 
 async def set_up(project: Project, baseline: Baseline) -> Environment:

@@ -146,7 +146,9 @@ class Job(Strict):
     output: AbsolutePath | None = Field(
         None, description="Where a report goes, or `apply` writes without a repo."
     )
-    setup: Line | None = Field(None, description="Run once on the untouched baseline, with network.")
+    setup: Line | None = Field(
+        None, description="Run once on the untouched baseline, with network; `auto` goes by the lock files."
+    )
     services: list[Service] = Field(
         default_factory=list, max_length=20, description="host:port that commands and checks may connect to."
     )
@@ -176,6 +178,10 @@ class Job(Strict):
     def asked(self) -> str:
         """The person's own words, whose figures and addresses need no source."""
         return "\n".join([self.goal, *self.sources])
+
+    @property
+    def checks(self) -> str:
+        return "\n".join(criterion.check for criterion in self.criteria if criterion.check)
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

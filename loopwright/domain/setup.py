@@ -1,6 +1,8 @@
 """What `setup = "auto"` runs, going by a project's lock files, and which files declare its dependencies."""
 
+import posixpath
 import re
+import shlex
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -39,7 +41,7 @@ LOCK_FILES = patterns(
 )
 FOR_TESTS = ("dev", "test", "tests", "testing")
 
-# The files at the top of the project and in its `requirements` folder. Only manifests need their text.
+# The files in a project's top folder and in its `requirements` folder. Only manifests need their text.
 Files = Mapping[str, str]
 
 
@@ -50,18 +52,34 @@ class Ecosystem:
     command: Callable[[Files, str], str | None]
 
 
-def recipes(files: Files, checks: str) -> dict[Ecosystem, str]:
+@dataclass(frozen=True)
+class Proposal:
+    folder: str
+    files: Files
+    commands: dict[Ecosystem, str]
+
+    @property
+    def command(self) -> str:
+        moving = [f"cd {shlex.quote(self.folder)}"] if self.folder and self.commands else []
+        return " && ".join([*moving, *self.commands.values()])
+
+
+def propose(files_in: Callable[[str], Files], checks: str) -> Proposal:
+    """A check that starts with `cd` may be about a project of its own, or about one part of a workspace."""
+    top = _propose("", files_in(""), checks)
+    if not (moving := re.match(r"cd ('[^']+'|[\w./-]+) *&&", checks)):
+        return top
+    inner = _propose(folder := posixpath.normpath(moving[1].strip("'")), files_in(folder), checks)
+    is_locked = any(map(LOCK_FILES.match_file, inner.files))
+    is_apart = is_locked or not top.commands.keys() & inner.commands.keys()
+    return inner if inner.commands and is_apart else top
+
+
+def _propose(folder: str, files: Files, checks: str) -> Proposal:
     """Where the checks name some of the project's ecosystems, the others are left alone."""
     found = {each: command for each in ECOSYSTEMS if (command := each.command(files, checks))}
     named = {each: command for each, command in found.items() if re.search(rf"\b({each.programs})\b", checks)}
-    return named or found
-
-
-def recipe(files: Files, checks: str) -> str:
-    hooks = (
-        ["pre-commit install-hooks"] if ".pre-commit-config.yaml" in files and "pre-commit" in checks else []
-    )
-    return " && ".join([*recipes(files, checks).values(), *hooks])
+    return Proposal(folder, files, named or found)
 
 
 def _python(files: Files, checks: str) -> str | None:
@@ -136,6 +154,12 @@ def _cmake(files: Files, checks: str) -> str | None:
     return f"cmake -B {folder[1]}" if "CMakeLists.txt" in files and folder and not configures else None
 
 
+def _hooks(files: Files, checks: str) -> str | None:
+    return (
+        "pre-commit install-hooks" if ".pre-commit-config.yaml" in files and "pre-commit" in checks else None
+    )
+
+
 def _given(name: str, command: str) -> Callable[[Files, str], str | None]:
     return lambda files, _: command if name in files else None
 
@@ -155,4 +179,5 @@ ECOSYSTEMS = (
         _given("Gemfile.lock", "bundle config set --local path vendor/bundle && bundle install"),
     ),
     Ecosystem("composer|phpunit|php", "vendor", _given("composer.lock", "composer install")),
+    Ecosystem("pre-commit", ".git/hooks/pre-commit", _hooks),
 )
