@@ -4,11 +4,14 @@ import select
 import socket
 import sys
 
+from loopwright import environment
+
 # Importing takes a second of a core, which the server and the worker need first, unless a visitor comes.
 HEAD_START_SECONDS = 5
 
 
 def main() -> None:
+    environment.conceal()
     listener = socket.socket(fileno=int(sys.argv[1]))
     select.select([listener], [], [], HEAD_START_SECONDS)
 

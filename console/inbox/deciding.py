@@ -8,13 +8,12 @@ from fastapi.responses import RedirectResponse
 from console import answering
 from console.engine import Engine
 from console.inbox.exhibits import Exhibits, exhibits_of, progress_at
-from console.inbox.rendering import page
+from console.inbox.rendering import page, run_path
 from console.inbox.routing import RUN, PageNumber, Run, TheEngine, TheRun, Typed, amount_in
 from console.inbox.samples import serve_sample
 from loopwright.domain.errors import BadInput
 from loopwright.domain.gates import MAX_NOTE, Gate
 from loopwright.store import ledger, overview, runs
-from worker.inbox import run_path
 
 GATE = f"{RUN}/gates/{{gate_id}}"
 LATEST_EVENTS = 8

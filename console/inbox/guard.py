@@ -1,24 +1,27 @@
 """Who gets in, and from where.
 
-Browsers send a host's cookies to all its ports, and count those as one site. So a cookie never holds the
-token, only a pass that expires, and it is the Origin header that tells our forms from other people's.
+Browsers send a host's cookies to all its ports, and count those as one site. So on a host that the inbox may
+share, the cookie is tied to a secret path, its root, which no other server can know and which only those who
+signed in are told. And it is the Origin header that tells our forms from other people's.
 """
 
 import hmac
+import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import Annotated
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from fastapi import Form, Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
-from console.inbox.rendering import page
+from console.inbox.rendering import ROOT, page
 from loopwright.settings import Settings
 from worker import inbox
 
 PASS_SECONDS = 30 * 24 * 3600
-RETURN_SECONDS = 600
+LOOPBACK_NAMES = {"127.0.0.1", "localhost", "::1"}
+ANY_ROOT = re.compile(r"/in-[0-9a-f]{24}(?=/)")
 LARGEST_FORM = 10_000_000  # a 1 MB job, however it is quoted
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -35,16 +38,24 @@ HEADERS = {
 class Guard:
     def __init__(self, settings: Settings) -> None:
         self._token, self._url = inbox.token(settings).encode(), settings.inbox.url or ""
-        self._hosts = {"127.0.0.1", "localhost", "::1", settings.inbox.host, urlsplit(self._url).hostname}
+        self._hosts = {*LOOPBACK_NAMES, settings.inbox.host, urlsplit(self._url).hostname}
         self._hosts -= {None, "0.0.0.0", "::"}
         self._cookie = f"loopwright-{self._signed('name')[:8]}"  # the demo's inbox must not sign you out
-        self._return = f"{self._cookie}-return"
+        self._own_hosts = {urlsplit(self._url).hostname} - LOOPBACK_NAMES
 
     async def __call__(self, request: Request, onward: Callable[[Request], Awaitable[Response]]) -> Response:
         # Routes see the path still quoted, since a run's id may hold slashes.
-        path = request.scope["path"] = request.scope["raw_path"].decode("latin-1")
+        whole = request.scope["raw_path"].decode("latin-1")
+        root = found[0] if (found := ANY_ROOT.match(whole)) else ""
+        path = request.scope["path"] = whole.removeprefix(root)
+        is_signed_in = self._has_pass(request) and root == self._root(request)
+        ROOT.set(root if is_signed_in else "")
         # A probe calls by whatever address the machine has.
-        stop = None if path == "/healthz" else self._refusal(request) or self._detour(request, path)
+        stop = (
+            None
+            if path == "/healthz"
+            else self._refusal(request) or self._detour(request, path, is_signed_in)
+        )
         response = stop or await onward(request)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
@@ -52,8 +63,7 @@ class Guard:
 
     def _refusal(self, request: Request) -> Response | None:
         headers, host = request.headers, request.headers.get("host", "").lower()
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        if name not in self._hosts:
+        if _host_name(request) not in self._hosts:
             return PlainTextResponse("The inbox does not answer to this name. Set `inbox.url` to it.", 421)
         is_ours = headers.get("sec-fetch-site", "none") in ("same-origin", "none")
         if request.method in ("GET", "HEAD"):
@@ -67,21 +77,18 @@ class Guard:
             return PlainTextResponse("A form must state its length, which may be up to 10 MB.", 413)
         return None
 
-    def _detour(self, request: Request, path: str) -> Response | None:
+    def _detour(self, request: Request, path: str, is_signed_in: bool) -> Response | None:
         query = request.scope["query_string"].decode("latin-1")
         rest = "&".join(each for each in query.split("&") if not each.startswith("token="))
         wanted = f"{path}?{rest}" if rest else path
         if rest != query and request.method == "GET":  # right or wrong, it leaves the address bar
             if not self._is_token(request.query_params.get("token", "")):
                 return RedirectResponse(_local(wanted), 303)
-            earlier = unquote(request.cookies.get(self._return, "/"))
-            return self._admit(request, earlier if wanted == "/" else wanted)
-        if path == "/sign-in" or path.startswith("/static/") or self._has_pass(request):
+            return self._admit(request, wanted)
+        if path == "/sign-in" or path.startswith("/static/") or is_signed_in:
             return None
-        response = page("sign_in.html", 401, wanted=wanted if request.method == "GET" else "/", wrong=False)
-        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
-            response.set_cookie(self._return, quote(wanted, safe=""), RETURN_SECONDS, httponly=True)
-        return response
+        wanted = _local(wanted) if request.method == "GET" else "/"
+        return page("sign_in.html", 401, wanted=wanted, wrong=False)
 
     def sign_in(
         self, request: Request, token: Annotated[str, Form()] = "", wanted: Annotated[str, Form()] = "/"
@@ -91,25 +98,37 @@ class Guard:
             return self._admit(request, wanted)
         return page("sign_in.html", 401, wanted=wanted, wrong=True)
 
-    def sign_out(self) -> Response:
+    def sign_out(self, request: Request) -> Response:
         response = RedirectResponse("/", 303)
-        response.delete_cookie(self._cookie)
+        response.delete_cookie(self._cookie, f"{self._root(request)}/")
         return response
 
     def _admit(self, request: Request, wanted: str) -> Response:
-        until, response = str(int(time.time()) + PASS_SECONDS), RedirectResponse(_local(wanted), 303)
+        root, until = self._root(request), str(int(time.time()) + PASS_SECONDS)
+        response = RedirectResponse(root + _local(wanted), 303)
         is_secure = request.url.scheme == "https" or self._url == f"https://{request.headers['host']}"
-        value = f"{until}.{self._signed(until)}"
+        value = f"{until}.{self._signed(root + until)}"
         # Not `strict`, under which a link in a mail would find the browser signed out.
         response.set_cookie(
-            self._cookie, value, PASS_SECONDS, secure=is_secure, httponly=True, samesite="lax"
+            self._cookie,
+            value,
+            PASS_SECONDS,
+            path=f"{root}/",
+            secure=is_secure,
+            httponly=True,
+            samesite="lax",
         )
-        response.delete_cookie(self._return)
+        if root:  # an older version's, which went to every port and is no longer accepted
+            response.delete_cookie(self._cookie)
         return response
+
+    def _root(self, request: Request) -> str:
+        return "" if _host_name(request) in self._own_hosts else f"/in-{self._signed('root')[:24]}"
 
     def _has_pass(self, request: Request) -> bool:
         until, _, signature = request.cookies.get(self._cookie, "").partition(".")
-        is_signed = hmac.compare_digest(signature.encode(), self._signed(until).encode())
+        expected = self._signed(self._root(request) + until)
+        is_signed = hmac.compare_digest(signature.encode(), expected.encode())
         return is_signed and until.isdecimal() and int(until) > time.time()
 
     def _is_token(self, given: str) -> bool:
@@ -117,6 +136,11 @@ class Guard:
 
     def _signed(self, text: str) -> str:
         return hmac.new(self._token, text.encode(), "sha256").hexdigest()
+
+
+def _host_name(request: Request) -> str:
+    host = request.headers.get("host", "").lower()
+    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
 
 
 def _local(path: str) -> str:

@@ -1,6 +1,7 @@
 """Pages. Whatever a template prints is escaped, and shows its control characters instead of obeying them."""
 
 import re
+from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from fastapi.responses import HTMLResponse
@@ -10,8 +11,10 @@ from markupsafe import Markup, escape
 
 from console.terminal import harmless
 from loopwright.domain.text import abridge, counted, shorten
-from worker.inbox import run_path
+from worker import inbox
 
+# What every path of ours starts with, for a request that is signed in. `guard` sets it and says why.
+ROOT = ContextVar("root", default="")
 _SAFE_LINK = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
 
 
@@ -21,6 +24,10 @@ class _Markdown(MarkdownIt):
 
 
 _MARKDOWN = _Markdown("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+
+
+def run_path(run_id: str, gate_id: str = "") -> str:
+    return ROOT.get() + inbox.run_path(run_id, gate_id)
 
 
 def markdown(text: str) -> Markup:
@@ -61,7 +68,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {each.__name__: each for each in (markdown, ticks, ago, abridge, counted, shorten)}
 _TEMPLATES.filters["usd"] = lambda amount: f"${amount:,.2f}"
-_TEMPLATES.globals["run_path"] = run_path
+_TEMPLATES.globals |= {"run_path": run_path, "root": ROOT.get}
 
 
 def page(template: str, code: int = 200, **values: object) -> HTMLResponse:

@@ -11,12 +11,12 @@ from pydantic import AfterValidator
 from sqlalchemy import Connection
 
 from console.engine import Engine
+from console.inbox.rendering import run_path
 from loopwright.domain.errors import BadInput
 from loopwright.domain.state import RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import Ref
 from loopwright.store import runs
-from worker.inbox import run_path
 
 RUN = "/runs/{run_id:path}"
 

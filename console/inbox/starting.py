@@ -11,13 +11,12 @@ from fastapi.routing import APIRoute
 
 from console import jobs
 from console.inbox.guard import LARGEST_FORM
-from console.inbox.rendering import page
+from console.inbox.rendering import page, run_path
 from console.inbox.routing import TheEngine, Typed, amount_in
 from loopwright.domain.errors import BadInput
 from loopwright.domain.findings import is_url
 from loopwright.domain.text import digest
 from loopwright.store import runs
-from worker.inbox import run_path
 
 
 class _RoomyRoute(APIRoute):

@@ -1,6 +1,7 @@
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from urllib.parse import urlsplit
 
 import httpx2
@@ -22,8 +23,16 @@ class Inbox:
         self.url, self.token = eventually(lambda: inbox_url(settings)), token(settings)
         self.link = f"{self.url}/?token={self.token}"
 
-    def at(self, run, gate=None):
+    @cached_property
+    def root(self):
+        """The secret path under which a browser that has signed in finds the pages."""
+        return httpx2.get(self.link, trust_env=False, timeout=60).headers["location"].removesuffix("/")
+
+    def link_to(self, run, gate=None):
         return self.url + run_path(run.id, gate.id if gate else "")
+
+    def at(self, run, gate=None):
+        return self.url + self.root + run_path(run.id, gate.id if gate else "")
 
     def client(self):
         return httpx2.Client(base_url=self.url, trust_env=False, timeout=60)

@@ -32,8 +32,8 @@ def test_work_is_sent_back_by_keyboard_and_delivered_from_a_phone(inbox, browse,
     )
     gate, page = run.gate("deliver"), browse()
 
-    assert inbox.at(run, gate) in stack.cli("show", run.id).stdout
-    page.goto(inbox.url)
+    assert inbox.link_to(run, gate) in stack.cli("show", run.id).stdout
+    page.goto(f"{inbox.url}{inbox.root}/")
     tab_to(page, ".rows a")
     with page.expect_navigation():
         page.keyboard.press("Enter")
@@ -77,9 +77,11 @@ def test_work_is_sent_back_by_keyboard_and_delivered_from_a_phone(inbox, browse,
     phone.get_by_label("Used").fill("60")
     press(phone, "Save")
     assert "60% adopted" in phone.locator("#controls").inner_text()
-    links = phone.locator("main a[href^='/runs/']").evaluate_all("links => links.map(link => link.href)")
-    assert {link.split("/")[5] for link in links} == {"documents", "output", "transcripts"}
-    for link in (*links, *(inbox.url + path for path in ("/", "/runs", "/new", "/spend"))):
+    links = phone.locator("main a[href^='/'][href*='/runs/']").evaluate_all(
+        "links => links.map(link => link.href)"
+    )
+    assert {link.split("/")[6] for link in links} == {"documents", "output", "transcripts"}
+    for link in (*links, *(inbox.url + inbox.root + path for path in ("/", "/runs", "/new", "/spend"))):
         assert phone.goto(link).ok and is_sound(phone)
     assert any("after rework" in bar for bar in phone.locator(".plot rect").all_text_contents())
 

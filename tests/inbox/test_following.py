@@ -54,6 +54,7 @@ def test_a_runs_page_follows_it_and_keeps_a_half_typed_note(inbox, browse, clien
 
 
 def test_briefs_and_reports_are_started_once_and_rendered(inbox, client, stack, cast, tmp_path):
+    new = f"{inbox.root}/new"
     cast.sorter, cast.highlighter = sorts, highlights()
     cast.editor = writes_up(doubts=["Is tax included?"])
     pages = {
@@ -64,20 +65,23 @@ def test_briefs_and_reports_are_started_once_and_rendered(inbox, client, stack, 
         cast.researcher = reports(("Alpha costs $120.", f"{site.url}/alpha", "Alpha costs $120."))
         form = {"nonce": "1", "kind": "brief", "goal": "Prices", "name": tmp_path.name}
         form["sources"] = f"{site.url}/feed\r\n"
-        place, again = (client.post("/new", data=form).headers["location"] for _ in range(2))
+        place, again = (client.post(new, data=form).headers["location"] for _ in range(2))
         assert place == again and Run(stack, place.rpartition("/")[2]).ended().outcome == "accepted"
         assert "<strong>New pricing</strong>" in client.get(place).text
 
-        assert "at most 200000 characters" in client.post("/new", data={"goal": "修" * 200_001}).text
-        refused = client.post("/new", data={"file": 'goal = "<Choose>"\nquestoins = []\nkind = "research"'})
+        assert "at most 200000 characters" in client.post(new, data={"goal": "修" * 200_001}).text
+        refused = client.post(new, data={"file": 'goal = "<Choose>"\nquestoins = []\nkind = "research"'})
         assert refused.status_code == 400 and "did you mean <code>questions</code>" in refused.text
         assert 'goal = "<Choose>"' in unescape(refused.text)
         research = {"kind": "research", "goal": "Choose", "questions": ["Alpha?"], "sources": [site.url]}
-        place = client.post("/new", data={"file": json.dumps(research)}).headers["location"]
+        place = client.post(new, data={"file": json.dumps(research)}).headers["location"]
         run = Run(stack, place.rpartition("/")[2])
         gate = inbox.at(run, run.gate("question"))
         assert f'<a href="{site.url}/alpha">' in client.get(gate).text
 
     stack.call(stack.handle(run.id).terminate())
-    assert "This gate is not open" in client.get(gate).text and "What now?" not in client.get("/").text
+    assert (
+        "This gate is not open" in client.get(gate).text
+        and "What now?" not in client.get(f"{inbox.root}/").text
+    )
     assert client.post(place, data={"action": "resume"}).status_code == 303

@@ -1,3 +1,5 @@
+import hmac
+import re
 import time
 
 import pytest
@@ -24,36 +26,60 @@ def test_links_from_elsewhere_arrive_but_other_sites_can_neither_act_nor_look(
 ):
     cast.maker = writes({"calc.py": f"{FIXED}# {inbox.token}\n"})
     run = stack.begin("Loop", job(repo))
-    gate = inbox.at(run, run.gate("deliver"))
+    gate, notice = (address(run, run.gate("deliver")) for address in (inbox.at, inbox.link_to))
     assert "[[secret:" in (seen := requests(stack.provider, "verifier")[0].messages[0])
     assert inbox.token not in seen
     page = browse(signed_in=False)
 
-    page.goto(gate)
+    page.goto(notice)
     assert "loopwright up" in page.locator("main").inner_text() and "Deliver" not in page.content()
+    assert inbox.root not in page.content()
     page.get_by_label("Link or token").fill(inbox.token[:-1])
     press(page, "Sign in")
     page.get_by_label("Link or token").fill(inbox.link)
     press(page, "Sign in")
     assert page.url == gate
     press(page, "Sign out")
-    page.goto(gate)
-    page.goto(inbox.link)
-    assert page.url == gate
+    page.wait_for_url(f"{inbox.url}{inbox.root}/")
+    page.get_by_label("Link or token").wait_for()
+    page.goto(notice)
+    page.goto(inbox.link, wait_until="commit")
+    page.wait_for_url(gate)
     assert not any(inbox.token in cookie["value"] for cookie in page.context.cookies())
 
     form = f'<form method="post" action="{gate}"><button name="action" value="approve">Win</button></form>'
     with Site(
-        {"/": f'<html><a href="{gate}">A notice</a>{form}<iframe src="{gate}"></iframe></html>'}
+        {"/": f'<html><a href="{notice}">A notice</a>{form}<iframe src="{gate}"></iframe></html>'}
     ) as site:
-        page.goto(site.url)  # another port of the same host, so the cookie goes with all of these
+        asked = page.goto(site.url).request.all_headers()  # another port of the same host
+        assert "cookie" not in asked and page.evaluate("[document.cookie, localStorage.length]") == ["", 0]
         assert "Deliver" not in page.frames[1].content()
         press(page, "Win")
         assert "another site" in page.content() and run.status.gates
         page.goto(site.url)
         page.get_by_role("link").click()
+        page.wait_for_url(gate)
     press(page, "Deliver")
     assert run.ended().outcome == "accepted"
+
+
+def test_every_link_stays_under_the_root_and_no_other_path_takes_the_pass(inbox, client):
+    for path in ("/", "/runs", "/spend", "/new", "/runs/nobody"):
+        links = re.findall(r'(?:href|action|data-poll)="(/[^"]*)', client.get(inbox.root + path).text)
+        assert links and all(link.startswith((f"{inbox.root}/", "/static/")) for link in links)
+
+    ((name, value),) = client.cookies.items()
+    until = value.partition(".")[0]
+    of_version_0_1 = f"{until}.{hmac.new(inbox.token.encode(), until.encode(), 'sha256').hexdigest()}"
+    for root, cookie, code in [
+        (inbox.root, value, 200),
+        (inbox.root, of_version_0_1, 401),
+        ("", of_version_0_1, 401),
+        ("", value, 401),
+        (f"/in-{'0' * 24}", value, 401),
+    ]:
+        answer = client.get(f"{root}/runs", headers={"Cookie": f"{name}={cookie}"})
+        assert (answer.status_code, inbox.root in answer.text) == (code, code == 200)
 
 
 def test_behind_a_proxy_only_its_name_and_its_forms_are_taken(tmp_path, monkeypatch):

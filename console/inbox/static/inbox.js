@@ -1,6 +1,8 @@
-// Keeps the parts of a page that are marked data-live up to date. Everything else works without it.
+// Keeps the parts of a page that are marked data-live up to date, and leads links to the signed-in pages.
+// Everything else works without it.
 
 const POLL_MILLISECONDS = 2000;
+const RETURN_MILLISECONDS = 600_000;
 const FOCUSABLE = "a[href], button, summary, input, textarea, [tabindex]";
 const served = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
 
@@ -40,6 +42,24 @@ async function poll(address) {
   if (address) setTimeout(poll, POLL_MILLISECONDS, address);
 }
 
+// The cookie is sent only under a secret path, which links from notices lack. The browser keeps that path in
+// localStorage, which no other port can read. It also keeps the page that was wanted before signing in.
+function findTheWay() {
+  const root = document.body.dataset.root;
+  const wanted = document.querySelector("[name=wanted]")?.value;
+  if (!wanted) {
+    const earlier = JSON.parse(localStorage.wanted ?? "{}");
+    delete localStorage.wanted;
+    if (root) localStorage.root = root;
+    if (location.pathname === `${root}/` && earlier.until > Date.now()) location.replace(root + earlier.path);
+  } else if (localStorage.root && !location.pathname.startsWith(localStorage.root)) {
+    location.replace(localStorage.root + wanted + location.hash);
+  } else {
+    delete localStorage.root;
+    if (wanted !== "/") localStorage.wanted = JSON.stringify({ path: wanted, until: Date.now() + RETURN_MILLISECONDS });
+  }
+}
+
 // After a refusal, the page holds input that the server does not, and a renewal would lose it.
 if (document.querySelector("[role=alert]")) served.delete("controls");
 if (document.body.dataset.poll) setTimeout(poll, POLL_MILLISECONDS, document.body.dataset.poll);
@@ -50,3 +70,5 @@ addEventListener("submit", (event) => {
   event.target.ariaBusy = "true";
   setTimeout(() => (event.target.ariaBusy = null), 10_000);
 });
+
+findTheWay(); // last, because a browser that forbids storage throws
