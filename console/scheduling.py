@@ -27,13 +27,14 @@ from console import at_login, jobs, terminal
 from console.engine import PATIENCE, Engine
 from console.terminal import err, out, say, table
 from loopwright.clock import zone
+from loopwright.domain.cron import temporal_lines
 from loopwright.domain.errors import BadInput, suggest
 from loopwright.domain.job import parse_job
 from loopwright.domain.markdown import plain
 from loopwright.domain.text import shorten
 from worker.processes import wait_until
+from worker.schedules import MARK, schedule_names
 
-MARK = "loopwright"  # in the memo of our schedules, since a namespace may hold other people's
 UNATTENDED = jobs.Options(kind=None, checks=[], setup=None, usd=None, minutes=None, unattended=True)
 # On waking, all the missed times arrive at once, and the last run may not have closed yet. SKIP would then
 # lose them all; BUFFER_ONE makes two runs if it has closed. CANCEL_OTHER waits for it and keeps only the
@@ -72,11 +73,11 @@ def add(engine: Engine, file: Path, as_json: bool) -> None:
         static_summary=plain(shorten(job.goal, 90)),
     )
     schedule = Schedule(
-        action, ScheduleSpec(cron_expressions=[job.schedule], time_zone_name=timezone), POLICY
+        action, ScheduleSpec(cron_expressions=temporal_lines(job.schedule), time_zone_name=timezone), POLICY
     )
-    times = engine.call(_rehearse(engine.client, schedule))
+    times = engine.call(_rehearse(engine.client, schedule, job.schedule))
     verb = engine.call(_save(engine.client, name, schedule))
-    wait_until(lambda: name in engine.call(_names(engine.client)), 5)  # the list lags
+    wait_until(lambda: name in engine.call(schedule_names(engine.client)), 5)  # the list lags
     summary = _summary(engine, _require(engine, name))
     if as_json:
         terminal.data(summary)
@@ -90,7 +91,7 @@ def add(engine: Engine, file: Path, as_json: bool) -> None:
 
 def list_all(engine: Engine, as_json: bool) -> None:
     engine.wake()
-    found = (engine.call(_find(engine.client, name)) for name in engine.call(_names(engine.client)))
+    found = (engine.call(_find(engine.client, name)) for name in engine.call(schedule_names(engine.client)))
     listed = [_summary(engine, each) for each in found if each]
     if as_json:
         return terminal.data(listed)
@@ -134,9 +135,8 @@ def trigger(engine: Engine, name: str, as_json: bool) -> None:
     return say(f"Started {run_id}. Follow it with `loopwright watch {quote(run_id)}`.")
 
 
-async def _rehearse(client: Client, schedule: Schedule) -> list[datetime]:
+async def _rehearse(client: Client, schedule: Schedule, line: str) -> list[datetime]:
     """The coming times. Only Temporal knows how it reads a cron line, so it is asked with a paused copy."""
-    (line,) = schedule.spec.cron_expressions
     advice = "Give `schedule` a minute, hour, day, month and weekday, such as `0 9 * * MON`."
     try:
         copy = await client.create_schedule(
@@ -164,10 +164,6 @@ async def _save(client: Client, name: str, schedule: Schedule) -> str:
     return "Updated"
 
 
-async def _names(client: Client) -> list[str]:
-    return sorted([each.id async for each in await client.list_schedules() if MARK in await each.memo()])
-
-
 async def _find(client: Client, name: str) -> ScheduleDescription | None:
     try:
         found = await client.get_schedule_handle(name).describe()
@@ -183,7 +179,7 @@ async def _find(client: Client, name: str) -> ScheduleDescription | None:
 def _require(engine: Engine, name: str) -> ScheduleDescription:
     if found := engine.call(_find(engine.client, name)):
         return found
-    names = engine.call(_names(engine.client))
+    names = engine.call(schedule_names(engine.client))
     hint = suggest(name, names) if names else "`loopwright schedule add JOB` makes one"
     raise BadInput(f"There is no schedule `{name}` ({hint})")
 

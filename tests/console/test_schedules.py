@@ -11,12 +11,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleSpec, ScheduleUpdate
 
+from loopwright.domain.cron import temporal_lines
 from tests.console.test_commands import FIX, Terminal
 from tests.support.repos import job
 from tests.support.scripts import Cast, steps
 from tests.support.stack import Run, eventually
 from worker import background, processes
 from worker.client import connect
+from worker.schedules import correct_schedules
 
 
 def write(file, fields):
@@ -71,6 +73,54 @@ def test_a_schedule_is_added_updated_triggered_and_removed(stack, cast, repo, tm
 
     stack.cli("schedule", "remove", "mend")
     assert "no schedule `mend`" in stack.cli("schedule", "pause", "mend", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "lines"),
+    [
+        ("0 9 1,15 * MON", ["0 9 1,15 * *", "0 9 * * MON"]),
+        ("0 9 1-31 * 5 2030 # a year", ["0 9 1-31 * * 2030", "0 9 * * 5 2030"]),
+        ("30 0 9 13 * FRI *", ["30 0 9 13 * * *", "30 0 9 * * FRI *"]),
+        (
+            "CRON_TZ=Asia/Taipei 0 9 13 * FRI",
+            ["CRON_TZ=Asia/Taipei 0 9 13 * *", "CRON_TZ=Asia/Taipei 0 9 * * FRI"],
+        ),
+        *(
+            (line, [line])
+            for line in ("0 9 * * MON", "0 9 1 * *", "0 9 */2 * MON", "0 9 1 * ?", "@daily", "0 9", "")
+        ),
+    ],
+)
+def test_a_day_and_a_weekday_are_alternatives_unless_one_is_starred(line, lines):
+    assert temporal_lines(line) == lines
+
+
+def test_a_schedule_fires_on_its_day_or_its_weekday_even_if_an_older_version_stored_it(stack, tmp_path):
+    line, now = "0 9 1-7 * FRI", datetime.now(UTC)
+    mornings = (
+        now.replace(hour=9, minute=0, second=0, microsecond=0) + timedelta(days) for days in range(99)
+    )
+    expected = [each for each in mornings if each > now and (each.day <= 7 or each.weekday() == 4)][:10]
+    file = write(tmp_path / "either.json", {"goal": "Tidy up", "schedule": line, "timezone": "UTC"})
+
+    def coming():
+        return described(stack, "either").info.next_action_times
+
+    stack.cli("schedule", "add", file)
+    assert coming() == expected
+
+    stack.cli("schedule", "pause", "either")
+    both = ScheduleSpec(cron_expressions=[line], time_zone_name="UTC")
+    stack.call(
+        handle(stack, "either").update(
+            lambda old: ScheduleUpdate(replace(old.description.schedule, spec=both))
+        )
+    )
+    eventually(lambda: coming() != expected)
+    stack.call(correct_schedules(stack.call(connect(stack.settings))))
+    eventually(lambda: coming() == expected)
+    assert [(each["schedule"], each["paused"]) for each in stack.json("schedule", "list")] == [(line, True)]
+    stack.cli("schedule", "remove", "either")
 
 
 def test_the_schedule_of_another_program_is_left_alone(stack, tmp_path):
@@ -169,9 +219,3 @@ def test_a_terminal_is_offered_a_launchd_agent(stack, tmp_path, monkeypatch):
     sent = json.loads(described(stack, "tidy").schedule.action.args[0].data)
     assert (sent["unattended"], sent["timezone"]) == (True, "Europe/Oslo")
     stack.cli("schedule", "remove", "tidy")
-
-
-@pytest.mark.skipif(not processes.BOOT_ID.exists(), reason="only Linux names its boots")
-def test_a_record_from_before_a_reboot_is_not_taken_for_a_live_process():
-    record = processes.Record.of(os.getpid())
-    assert record.is_alive and not record.model_copy(update={"boot": "an earlier one"}).is_alive
