@@ -4,9 +4,11 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
 
 from temporalio import activity
 
+from loopwright import disk
 from loopwright.domain.contracts import Event
 from loopwright.store import fences, ledger, runs
 from loopwright.store.database import Store
@@ -30,15 +32,16 @@ def count_surprise() -> int:
 
 
 @asynccontextmanager
-async def alive(store: Store, run: str | None) -> AsyncIterator[None]:
+async def alive(store: Store, home: Path, run: str | None) -> AsyncIterator[None]:
     info = activity.info()
     async with AsyncExitStack() as living:
         if info.heartbeat_timeout:
             await living.enter_async_context(
                 _heartbeats(info.heartbeat_timeout.total_seconds() + PULSE_SECONDS)
             )
+        await disk.room(home)
         if run:
-            living.enter_context(_clock(store, pen := this_attempt(run)))
+            living.enter_context(_clock(store, home, pen := this_attempt(run)))
             await store.write(fences.take, pen)
         if run and info.attempt > 1:
             text = f"Attempt {info.attempt} at the step `{info.activity_type}` ({info.activity_id})."
@@ -68,14 +71,15 @@ async def _heartbeats(longest_silence: float) -> AsyncIterator[None]:
 
 
 @contextmanager
-def _clock(store: Store, pen: Pen) -> Iterator[None]:
+def _clock(store: Store, home: Path, pen: Pen) -> Iterator[None]:
     ticked = time.monotonic()
 
     def tick() -> None:
         nonlocal ticked
         previous, ticked = ticked, time.monotonic()
-        # Any more than this was spent frozen or asleep.
-        store.write_soon(ledger.tick, pen, min(ticked - previous, 3 * PULSE_SECONDS))
+        if not disk.shortage(home):  # waiting for room is not work
+            # Any more than this was spent frozen or asleep.
+            store.write_soon(ledger.tick, pen, min(ticked - previous, 3 * PULSE_SECONDS))
 
     try:
         with _pulsing(tick):

@@ -1,7 +1,9 @@
 """Makes a function an activity that fails in known ways."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic
 
 from pydantic_core import to_json
@@ -13,6 +15,7 @@ from activities.attempts import alive, count_surprise
 from activities.failures import Blocked, Expected
 from activities.site import Resources
 from activities.workspace.sandbox import NoSandbox
+from loopwright import disk
 from loopwright.domain.contracts import BAD_INPUT, MAX_PAYLOAD, Contract, ForRun, In, Out
 from loopwright.domain.errors import BadInput
 from loopwright.store.fences import Superseded
@@ -28,10 +31,15 @@ class Implementation(Generic[In, Out]):
     body: Body[In, Out]
 
     def bind(self, resources: Resources) -> Callable[..., Any]:
+        home = resources.settings.home
+
         async def run(message: In) -> Out:
             try:
-                async with alive(resources.store, message.run if isinstance(message, ForRun) else None):
-                    return self._deliverable(await self.body(resources, message))
+                with _excused_by_a_full_disk(home):
+                    async with alive(
+                        resources.store, home, message.run if isinstance(message, ForRun) else None
+                    ):
+                        return self._deliverable(await self.body(resources, message))
             except BadInput as error:
                 raise Expected(str(error), type=BAD_INPUT, non_retryable=True) from None
             except Superseded as error:
@@ -42,6 +50,10 @@ class Implementation(Generic[In, Out]):
                 raise
             except Exception as error:
                 final = count_surprise() >= ATTEMPTS_AT_A_SURPRISE
+                if final and disk.is_lack_of_room(error):
+                    raise Blocked(
+                        f"A disk is too full for this step. Make room on it. {error}"[:2000]
+                    ) from None
                 raise ApplicationError(
                     f"{type(error).__name__}: {error}"[:2000], non_retryable=final
                 ) from error
@@ -57,6 +69,17 @@ class Implementation(Generic[In, Out]):
                 "Temporal can carry. Split the job into smaller ones."
             )
         return result
+
+
+@contextmanager
+def _excused_by_a_full_disk(home: Path) -> Iterator[None]:
+    """Whatever went wrong, the disk may be why. The next attempt waits for room."""
+    try:
+        yield
+    except Exception:
+        if shortage := disk.shortage(home):
+            raise Expected(shortage) from None
+        raise
 
 
 def implements(contract: Contract[In, Out]) -> Callable[[Body[In, Out]], Implementation[In, Out]]:

@@ -12,6 +12,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
+from loopwright import disk
 from loopwright.domain.contracts import RESUME
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import NEEDED_ROLES, Kind
@@ -39,7 +40,8 @@ class Engine:
 
     def __init__(self, settings: Settings, *, is_resident: bool = False) -> None:
         """A resident's settings grow old, so it restarts no worker, and adds none to an outside server."""
-        self.settings, self.store, self._is_resident = settings, Store(settings), is_resident
+        self.settings, self._is_resident = settings, is_resident
+        self.store = Store(settings, waits_for_room=False)
         self._lock = Lock()
         self._known_link: Link | None = None
         self._turns: WeakValueDictionary[str, Lock] = WeakValueDictionary()
@@ -57,6 +59,8 @@ class Engine:
 
     def outage(self) -> str | None:
         """Why no run can move, if that is plain to see."""
+        if problem := disk.shortage(self.settings.home):
+            return problem
         if background.is_down(self.settings):
             return "Loopwright is not running, so runs are waiting. Start it with `loopwright up`."
         try:

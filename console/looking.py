@@ -33,6 +33,8 @@ def list_runs(engine: Engine, most: int, as_json: bool) -> None:
 
 def show(engine: Engine, run_id: str, as_json: bool) -> None:
     (run,) = engine.reconciled([engine.published(run_id)])
+    if not run.status.outcome and (outage := engine.outage()):
+        say(outage, "yellow", terminal.err if as_json else out)
     if as_json:
         return terminal.data(dict(run.status) | engine.store.read_now(_findings, run.key))
     say(run.status.goal)

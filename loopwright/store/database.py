@@ -21,7 +21,8 @@ Operation = Callable[Concatenate[Connection, P], T]
 class Store:
     """Runs operations, which are plain functions of a connection, each as if in its own transaction."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, waits_for_room: bool = True) -> None:
+        """On a full disk a worker's write waits, since it may be a reply that has been paid for."""
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         own_file = URL.create("sqlite", database=str(settings.home / "store.db"))
         try:
@@ -32,7 +33,7 @@ class Store:
             raise BadInput(
                 f"The store cannot be opened: {cause_of(error)}. Check the `database_url` setting."
             ) from None
-        self._writer = Writer(self._engine)
+        self._writer = Writer(self._engine, waits_for_room=waits_for_room)
 
     def read_now(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         with self._engine.connect() as db:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
+from loopwright.disk import WATCH_SECONDS, is_lack_of_room
 from loopwright.store.backends import begin_writing
 
 OUTAGE_SECONDS = 600  # for which a write, such as a reply that has been paid for, waits for the database
@@ -29,8 +30,8 @@ Outcome = tuple[asyncio.Future[Any] | None, Any, Exception | None]
 
 
 class Writer:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, *, waits_for_room: bool) -> None:
+        self._engine, self._waits_for_room = engine, waits_for_room
         self._db: Connection | None = None
         self._waiting: SimpleQueue[Write | None] = SimpleQueue()
         self._closing = Event()
@@ -74,6 +75,8 @@ class Writer:
             except DBAPIError as error:
                 if error.connection_invalidated:
                     self._db = None
+                if self._waits_for_room and is_lack_of_room(error) and not self._closing.wait(WATCH_SECONDS):
+                    continue
                 if self._db:
                     raise
                 if not deadline:
