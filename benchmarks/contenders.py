@@ -43,9 +43,14 @@ def process_of(stack: Stack, name: processes.Name) -> psutil.Process:
     return psutil.Process(processes.running(stack.home, name).pid)
 
 
-def cpu_seconds(process: psutil.Process) -> float:
-    """Its own, and that of the children that it has waited for."""
-    return sum(process.cpu_times()[:4])
+def server_of(stack: Stack) -> list[psutil.Process]:
+    """Temporal, and the gateway in front of it."""
+    return [process_of(stack, "temporal"), process_of(stack, "server")]
+
+
+def cpu_seconds(*watched: psutil.Process) -> float:
+    """Their own, and that of the children that they have waited for."""
+    return sum(sum(process.cpu_times()[:4]) for process in watched)
 
 
 def wall_seconds(action: Callable[[], object], repeats: int) -> list[float]:

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import httpx2
 
-from benchmarks.contenders import cpu_seconds, engine, new_folder, process_of, wall_seconds
+from benchmarks.contenders import cpu_seconds, engine, new_folder, process_of, server_of, wall_seconds
 from benchmarks.corpus import pieces
 from benchmarks.past import copy
 from benchmarks.results import OURS, Options, Row, Target
@@ -52,7 +52,7 @@ def by_temporal(stack: Stack, kind: str, fields: dict) -> Run:
 @contextmanager
 def costs(stack: Stack) -> Iterator[Figures]:
     """Filled in when the block ends. The worker's CPU includes its commands and git."""
-    worker, server = process_of(stack, "worker"), process_of(stack, "server")
+    worker, server = process_of(stack, "worker"), server_of(stack)
     resident, ended = [worker.memory_info().rss], Event()
 
     def sample() -> None:
@@ -60,7 +60,7 @@ def costs(stack: Stack) -> Iterator[Figures]:
             resident.append(worker.memory_info().rss)
 
     def clocks() -> Figures:
-        cpu = {"worker's CPU seconds": cpu_seconds(worker), "server's CPU seconds": cpu_seconds(server)}
+        cpu = {"worker's CPU seconds": cpu_seconds(worker), "server's CPU seconds": cpu_seconds(*server)}
         return {"seconds": time.monotonic(), **cpu}
 
     Thread(target=sample).start()

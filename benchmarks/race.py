@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from uuid import uuid4
 
-from benchmarks.contenders import Peer, Unfinished, engine, process_of
+from benchmarks.contenders import Peer, Unfinished, engine, process_of, server_of
 from benchmarks.reading import Files, Reading, research
 from benchmarks.results import OURS, Options, Row, Target
 from tests.support.stack import Stack
@@ -42,7 +42,7 @@ def race(options: Options, agents: int, turns: int, size: int) -> Readings:
 def read(stack: Stack, peer: Peer | None, files: Files, patience: float) -> Reading:
     """By the peer or, with none, by Loopwright. A wrong or missing tool result raises."""
     contender = peer.process if peer else process_of(stack, "worker")
-    reading = Reading(files, [contender, process_of(stack, "server")])
+    reading = Reading(files, [[contender], server_of(stack)])
     stack.provider.light_script = reading.reply
     database = peer.database if peer else Path(stack.store.url.database)
     conversations = {uuid4().hex: [question] for question in files.questions}

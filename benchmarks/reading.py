@@ -59,7 +59,7 @@ class Reading:
     """One contender's go at the files. Its window runs from the first request to the last."""
 
     files: Files
-    watched: Sequence[psutil.Process]  # the contender, and Temporal's server
+    watched: Sequence[Sequence[psutil.Process]]  # the contender, and Temporal's server
     turns: int = 0
     streamed: bool = False
     stored_bytes: int = 0
@@ -93,7 +93,7 @@ class Reading:
             self.turns += request.turn > 0
             self.streamed = request.streams
             if len(self._requests) == 1 or self.is_complete:
-                cpu = map(cpu_seconds, self.watched)
+                cpu = (cpu_seconds(*each) for each in self.watched)
                 self._marks.append(Clocks(time.perf_counter(), *cpu, time.process_time()))
 
     @property

@@ -12,14 +12,20 @@ from activities.preflight import probe
 from activities.targets import targets
 from activities.workspace.sandbox import NoSandbox, Sandbox
 from console import terminal
+from loopwright import disk
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import NEEDED_ROLES, ModelChoices
 from loopwright.domain.models import Model
 from loopwright.settings import Settings
 from loopwright.store.database import Store
-from worker import background
+from worker import background, isolation, processes
 from worker.binary import temporal_binary
 from worker.client import address, connect
+
+SHARED = (
+    "web pages cannot reach it, but other accounts on this machine can read and start runs and answer gates. "
+    "Keeping them out takes Linux with bubblewrap or user namespaces, or a Temporal of your own with mTLS"
+)
 
 
 class Finding(NamedTuple):
@@ -43,6 +49,7 @@ def examine(as_json: bool) -> bool:
 async def _examine(settings: Settings) -> list[Finding]:
     findings = [
         await _finding("git", _git()),
+        await _finding("disk", _disk(settings)),
         await _finding("store", _store(settings)),
         await _finding("temporal", _temporal(settings)),
         await _finding("sandbox", _sandbox(settings)),
@@ -64,7 +71,7 @@ async def _examine(settings: Settings) -> list[Finding]:
 async def _finding(name: str, check: Awaitable[str]) -> Finding:
     try:
         return Finding(name, True, await check)
-    except (BadInput, NoSandbox) as error:
+    except (BadInput, NoSandbox, OSError) as error:
         return Finding(name, False, str(error))
 
 
@@ -74,6 +81,13 @@ async def _git() -> str:
     raise BadInput("There is no `git` on PATH. Install it.")
 
 
+async def _disk(settings: Settings) -> str:
+    if shortage := disk.shortage(settings.home):
+        raise BadInput(shortage)
+    nearest = next(folder for folder in (settings.home, *settings.home.parents) if folder.exists())
+    return f"{shutil.disk_usage(nearest).free / 1e9:,.1f} GB free for {settings.home}"
+
+
 async def _store(settings: Settings) -> str:
     store = Store(settings)
     store.close()
@@ -81,10 +95,21 @@ async def _store(settings: Settings) -> str:
 
 
 async def _temporal(settings: Settings) -> str:
+    if problem := background.replaced_worker(settings):
+        raise BadInput(problem)
+    if settings.temporal.address:
+        await connect(settings)
+        return address(settings)
+    server = processes.running(settings.home, "server")
+    if server and server.admits == "web":
+        raise BadInput("An older version's server, which answers anyone, is running. Run `loopwright up`.")
+    is_private = server.admits == "owner" if server else isolation.is_possible()
+    reach = "it answers only you" if is_private else SHARED
     if background.is_down(settings):
-        return f"{await asyncio.to_thread(temporal_binary, settings)}, which `run` or `up` will start"
+        program = await asyncio.to_thread(temporal_binary, settings)
+        return f"{program}, which `run` or `up` will start; {reach}"
     await connect(settings)
-    return address(settings)
+    return f"{address(settings)}; {reach}"
 
 
 async def _sandbox(settings: Settings) -> str:

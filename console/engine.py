@@ -59,7 +59,7 @@ class Engine:
 
     def outage(self) -> str | None:
         """Why no run can move, if that is plain to see."""
-        if problem := disk.shortage(self.settings.home):
+        if problem := disk.shortage(self.settings.home) or background.replaced_worker(self.settings):
             return problem
         if background.is_down(self.settings):
             return "Loopwright is not running, so runs are waiting. Start it with `loopwright up`."

@@ -1,12 +1,11 @@
 """`up`, `down`, `worker` and `inbox`."""
 
-import asyncio
 import os
 
 from console import at_login, terminal
 from loopwright.domain.errors import BadInput
 from loopwright.settings import Settings
-from worker import background, inbox, processes
+from worker import background, inbox, lifetime, processes
 
 
 def up(as_json: bool, at_every_login: bool | None) -> None:
@@ -20,6 +19,8 @@ def up(as_json: bool, at_every_login: bool | None) -> None:
         )
         return terminal.data({"removed": removed}) if as_json else terminal.say(said)
     background.up(settings, refresh=True)
+    if problem := background.replaced_worker(settings):
+        raise BadInput(problem)
     if at_every_login:
         at_login.install(settings)
     server, worker = (processes.running(settings.home, "server"), processes.running(settings.home, "worker"))
@@ -48,11 +49,9 @@ def down() -> None:
 
 
 def work() -> None:
-    from worker.serving import serve  # slow to import
-
     settings = Settings.load()
     background.ensure_server(settings)
-    asyncio.run(serve(settings))
+    lifetime.work(settings)
 
 
 def serve_inbox() -> None:

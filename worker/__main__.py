@@ -1,18 +1,25 @@
 """How `loopwright up` starts a worker."""
 
-import asyncio
 import gc
 import sys
 
-from loopwright.domain.errors import BadInput
-from loopwright.settings import Settings
-from worker.processes import log_file
+from loopwright import environment
 
+environment.conceal()
 gc.set_threshold(200_000)  # which takes a third off the imports
-try:
-    from worker.serving import serve
 
-    settings = Settings.load()
-    asyncio.run(serve(settings, log_file(settings.home, "worker")))
-except BadInput as error:
-    sys.exit(" ".join(str(error).split()))  # `up` quotes the last line
+
+def main() -> None:
+    from loopwright.domain.errors import BadInput
+    from loopwright.settings import Settings
+    from worker.lifetime import work
+    from worker.processes import log_file
+
+    try:
+        settings = Settings.load()
+        work(settings, log_file(settings.home, "worker"))
+    except BadInput as error:
+        sys.exit(" ".join(str(error).split()))  # `up` quotes the last line
+
+
+main()

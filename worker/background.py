@@ -4,14 +4,17 @@ import asyncio
 import os
 import sys
 import time
-from importlib.metadata import version
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 from filelock import FileLock
 
+from loopwright import environment
 from loopwright.domain.errors import BadInput
 from loopwright.domain.text import digest
+from loopwright.installation import Installation
 from loopwright.settings import Settings
 from worker import inbox, processes
 
@@ -23,30 +26,54 @@ CONFIGURATION_VARIABLE = "LOOPWRIGHT_STARTED_WITH"
 
 
 def ensure_server(settings: Settings) -> None:
-    if not settings.temporal.address and not processes.running(settings.home, "server"):
+    if _needs_server(settings):
         from worker.server import start_server  # slow to import, and seldom needed
 
         with _starting(settings):
-            if not processes.running(settings.home, "server"):
+            if _needs_server(settings):
+                _stop_server(settings)
                 start_server(settings)
 
 
+def _needs_server(settings: Settings) -> bool:
+    """Also in place of one that an older version started, which has no gateway."""
+    server = processes.running(settings.home, "server")
+    return not settings.temporal.address and (not server or server.admits == "web")
+
+
+def _stop_server(settings: Settings) -> bool:
+    was_running = processes.stop(settings.home, "server", _patience(settings))
+    return processes.stop(settings.home, "temporal", EXIT_SECONDS) or was_running
+
+
 def up(settings: Settings, *, refresh: bool) -> None:
-    """Start what is missing. With `refresh`, also restart what has outdated keys or settings."""
+    """Start what is missing or was replaced. With `refresh`, also what has outdated keys or settings."""
     with _starting(settings):
         _down_mark(settings.home).unlink(missing_ok=True)
-        ensure_server(settings)
-        worker, configuration = processes.running(settings.home, "worker"), _configuration(settings)
-        if worker and worker.configuration:
-            moved = worker.address != _address(settings)
-            if moved or (refresh and _is_outdated(worker, settings, configuration)):
-                _require_temporal(settings)
+        configuration = _configuration(settings)
+
+        def is_stale(process: processes.Record) -> bool:
+            if process.is_replaced:
+                if refresh:
+                    _require_keys(process, settings)
+                return not _lost_keys(process, settings)
+            return refresh and _is_outdated(process, settings, configuration)
+
+        def stop_worker_if(condition: Callable[[processes.Record], bool]) -> None:
+            worker = processes.running(settings.home, "worker")
+            if worker and worker.configuration and condition(worker):
+                if settings.temporal.address:
+                    _require_temporal(settings)
                 processes.stop(settings.home, "worker", _patience(settings))
-                worker = None
-        if not worker:
+
+        if _needs_server(settings) and processes.running(settings.home, "server"):  # drain while it answers
+            stop_worker_if(is_stale)
+        ensure_server(settings)
+        stop_worker_if(lambda worker: worker.address != _address(settings) or is_stale(worker))
+        if not processes.running(settings.home, "worker"):
             _start_worker(settings, configuration)
         served = processes.running(settings.home, "inbox")
-        if served and served.configuration and refresh and _is_outdated(served, settings, configuration):
+        if served and served.configuration and served.pid != os.getpid() and is_stale(served):
             processes.stop(settings.home, "inbox", EXIT_SECONDS)
         if settings.inbox.enabled and not processes.running(settings.home, "inbox"):
             _start_inbox(settings, configuration)
@@ -54,22 +81,28 @@ def up(settings: Settings, *, refresh: bool) -> None:
 
 def down(settings: Settings) -> list[str]:
     with _starting(settings):
-        _down_mark(settings.home).touch()
-        names: tuple[processes.Name, ...] = ("inbox", "worker", "server")
-        return [name for name in names if processes.stop(settings.home, name, _patience(settings))]
+        with suppress(OSError):  # a full disk must not prevent it
+            _down_mark(settings.home).touch()
+        names: tuple[processes.Name, ...] = ("inbox", "worker")
+        stopped: list[str] = [
+            name for name in names if processes.stop(settings.home, name, _patience(settings))
+        ]
+        return [*stopped, "server"] if _stop_server(settings) else stopped
 
 
 def keep_up() -> None:
     """What the login service runs. It restarts whatever dies, but respects a `down` until the next login."""
-    login = psutil.Process().create_time()
+    login, installation = psutil.Process().create_time(), Installation.current()
     while True:
         try:
             settings = Settings.load()
             with _starting(settings):
                 mark = _down_mark(settings.home)
                 if not (mark.exists() and mark.stat().st_mtime > login):
+                    if installation.is_replaced:
+                        return  # the service manager starts the new code
                     up(settings, refresh=False)
-        except BadInput as error:
+        except (BadInput, OSError) as error:
             print(error, file=sys.stderr)
             time.sleep(RETRY_SECONDS)
         time.sleep(WATCH_SECONDS)
@@ -105,6 +138,14 @@ def is_down(settings: Settings) -> bool:
     return not (settings.temporal.address or is_up)
 
 
+def replaced_worker(settings: Settings) -> str | None:
+    """It restarts by itself, unless an older version started it."""
+    if (worker := processes.running(settings.home, "worker")) and worker.is_replaced:
+        remedy = "Run `loopwright up`" if worker.configuration else f"Restart it (pid {worker.pid})"
+        return f"The running worker is of an installation that has been replaced. {remedy}."
+    return None
+
+
 def _starting(settings: Settings) -> FileLock:
     _require_unmanaged(settings)
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -125,25 +166,32 @@ def _is_outdated(process: processes.Record, settings: Settings, configuration: s
     """Not if a restart would lose a key that was exported in another terminal, which open runs may need."""
     if process.configuration == configuration:
         return False
-    lost = [name for name in process.keys.split() if name not in settings.variables()]
-    if lost and key_names(settings):
+    if key_names(settings):
+        _require_keys(process, settings)
+    return not _lost_keys(process, settings)
+
+
+def _lost_keys(process: processes.Record, settings: Settings) -> list[str]:
+    return [name for name in process.keys.split() if name not in settings.variables()]
+
+
+def _require_keys(process: processes.Record, settings: Settings) -> None:
+    if lost := _lost_keys(process, settings):
         raise BadInput(
             f"The running worker has {lost[0]}, which this shell lacks. Set it, or `loopwright down` first."
         )
-    return not lost
 
 
 def _configuration(settings: Settings) -> str:
     providers, variables = settings.all_providers(), settings.variables()
     keys = [variables.get(provider.api_key_env or "") for provider in providers.values()]
     token = inbox.token(settings) if settings.inbox.enabled else ""
-    return digest(version("loopwright"), settings.model_dump_json(), providers, keys, token)
+    return digest(Installation.current(), settings.model_dump_json(), providers, keys, token)
 
 
 def _start_worker(settings: Settings, configuration: str) -> None:
     home = settings.home
-    env = {**os.environ, "LOOPWRIGHT_HOME": str(home), CONFIGURATION_VARIABLE: configuration}
-    process = processes.launch(home, "worker", [sys.executable, "-P", "-m", "worker"], env)
+    process = processes.launch_module(home, "worker", ["worker"], {CONFIGURATION_VARIABLE: configuration})
     processes.wait_until(
         lambda: process.poll() is not None or processes.running(home, "worker"), START_SECONDS
     )
@@ -155,9 +203,8 @@ def _start_worker(settings: Settings, configuration: str) -> None:
 def _start_inbox(settings: Settings, configuration: str) -> None:
     """It is handed a socket that already listens, so there is no race for the port and no wait."""
     with inbox.listen(settings) as listener:
-        command = [sys.executable, "-P", "-m", "console.inbox", str(listener.fileno())]
-        env = {**os.environ, "LOOPWRIGHT_HOME": str(settings.home)}
-        process = processes.launch(settings.home, "inbox", command, env, [listener.fileno()])
+        words = ["console.inbox", str(listener.fileno())]
+        process = processes.launch_module(settings.home, "inbox", words, {}, [listener.fileno()])
         inbox.announce(settings, listener, process.pid, keys=key_names(settings), configuration=configuration)
 
 
@@ -182,4 +229,5 @@ def is_served_from_elsewhere(settings: Settings) -> bool:
 
 
 if __name__ == "__main__":
+    environment.conceal()
     keep_up()

@@ -70,7 +70,7 @@ def _address(host: str, port: int) -> str:
 
 
 class WithInbox:
-    """These addresses and the inbox's, which is looked up each time: it may start after the worker does."""
+    """These addresses, the inbox's and Temporal's inner ones. Both may start later than the worker."""
 
     def __init__(self, settings: Settings, others: list[str]) -> None:
         self._settings, self._fixed = settings, [*others]
@@ -82,6 +82,8 @@ class WithInbox:
 
     def __iter__(self) -> Iterator[str]:
         yield from self._fixed
+        if server := processes.running(self._settings.home, "server"):
+            yield from server.unguarded
         if record := processes.running(self._settings.home, "inbox"):
             yield record.address
         elif self._settings.inbox.port:
