@@ -1,23 +1,30 @@
 """Showing the finished work, and handing it over exactly once."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from activities.known_secrets import known_to
 from activities.registry import implements
 from activities.site import Resources, Site
 from activities.workspace import delivery
-from activities.workspace.applying import apply
+from activities.workspace.applying import Destination, Outdated
 from activities.workspace.branch_files import Sorting
+from activities.workspace.folder_lock import Busy
 from activities.workspace.git import GitError
 from activities.workspace.merging import merge
 from loopwright.domain.branches import MOST_NAMED, BranchFiles
 from loopwright.domain.contracts import (
+    COMBINE,
     DELIVER,
     EXPORT,
     INSPECT,
     MERGE,
+    Combination,
+    Combined,
     Deliver,
     Delivered,
     Export,
@@ -29,10 +36,13 @@ from loopwright.domain.contracts import (
 )
 from loopwright.domain.errors import BadInput
 from loopwright.domain.job import MissionJob
+from loopwright.domain.setup import LOCK_FILES, MANIFESTS
 from loopwright.domain.state import Baseline, Delivery
 from loopwright.domain.text import listing
 from loopwright.files import write_whole
 from loopwright.store import claims
+
+T = TypeVar("T")
 
 
 @implements(EXPORT)
@@ -108,6 +118,26 @@ def _has_changed(site: Site, base: str) -> bool:
         return True
 
 
+@implements(COMBINE)
+async def combine(resources: Resources, order: Inspect) -> Combined:
+    site = await resources.site(order.run)
+    work = await asyncio.to_thread(_with_documents, site, order.snapshot)
+    try:
+        folder, merged = await _in_turn(partial(_destination(site).combine, order.baseline.snapshot, work))
+    except delivery.Refused as refusal:
+        return Combined(refusal=str(refusal))
+    meanwhile = await asyncio.to_thread(site.snapshots.changes, order.baseline.snapshot, folder)
+    declares_dependencies = (MANIFESTS + LOCK_FILES).match_file
+    return Combined(
+        combination=Combination(
+            folder=folder,
+            merged=merged,
+            is_proven=merged == work,
+            needs_set_up=bool(site.job.setup) and any(map(declares_dependencies, meanwhile)),
+        )
+    )
+
+
 @implements(DELIVER)
 async def deliver(resources: Resources, order: Deliver) -> Delivered:
     site = await resources.site(order.run)
@@ -115,25 +145,42 @@ async def deliver(resources: Resources, order: Deliver) -> Delivered:
     claim = await site.store.write(claims.take, site.key, name)
     if claim.result:
         return Delivered.model_validate_json(claim.result)
-    uncommitted = await _uncommitted(site, order.baseline)
     try:
-        place = await asyncio.to_thread(_hand_over, site, order, uncommitted)
+        if order.combination:
+            place = await _in_turn(partial(_apply, site, order.combination, is_retry=not claim.is_new))
+        else:
+            place = await asyncio.to_thread(_branch, site, order, await _uncommitted(site, order.baseline))
     except delivery.Refused as refusal:
         await site.store.write(claims.withdraw, site.key, name)
-        return Delivered(refusal=str(refusal))
+        return Delivered(refusal=str(refusal), is_outdated=isinstance(refusal, Outdated))
     delivered = Delivered(delivery=Delivery(route=order.route, place=place))
     await site.store.write(claims.fulfil, site.key, name, delivered.model_dump_json())
     return delivered
 
 
-def _hand_over(site: Site, order: Deliver, uncommitted: list[str]) -> str:
-    base, work, target = order.baseline.snapshot, _with_documents(site, order.snapshot), _target(site)
+async def _in_turn(step: Callable[[], T]) -> T:
+    """It waits here and not in the thread, which would go on to write after a cancellation."""
+    while True:
+        try:
+            return await asyncio.to_thread(step)
+        except Busy:
+            await asyncio.sleep(0.1)
+
+
+def _destination(site: Site) -> Destination:
+    return Destination(_target(site), site.snapshots, site.origin)
+
+
+def _apply(site: Site, combination: Combination, *, is_retry: bool) -> str:
+    backup = site.folder / "before-apply" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
+    _destination(site).write(combination.folder, combination.merged, backup, is_retry=is_retry)
+    return str(_target(site))
+
+
+def _branch(site: Site, order: Deliver, uncommitted: list[str]) -> str:
+    base, work = order.baseline.snapshot, _with_documents(site, order.snapshot)
     if site.repo and not site.repo.is_dir():
         raise delivery.Refused(f"{site.repo} no longer exists.")
-    if order.route == "apply":
-        backup = site.folder / "before-apply" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
-        apply(site.snapshots, base, work, target, backup)
-        return str(target)
     assert site.origin and order.baseline.commit is not None
     left_off = set(order.left_off)
     persons = [path for path in uncommitted if path not in left_off]

@@ -19,6 +19,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from activities import (
     baseline,
+    breaches,
     delivering,
     measuring,
     notifying,
@@ -55,8 +56,8 @@ from workflows.research import Research
 WORKFLOWS = (Loop, Mission, Research, Brief, Reflection, Notice)
 ACTIVITIES = (
     *(preflight.cast, preflight.confirm, baseline.capture, baseline.prepare),
-    *(stints.stint, measuring.measure),
-    *(delivering.merge_work, delivering.export, delivering.inspect, delivering.deliver),
+    *(stints.stint, measuring.measure, breaches.audit),
+    *(delivering.merge_work, delivering.export, delivering.inspect, delivering.combine, delivering.deliver),
     *(
         publishing.keep,
         publishing.checkpoint,

@@ -47,7 +47,9 @@ async def work(run: Run, agent: str, role: Role, briefing: Briefing) -> Submitte
     while True:
         await confirm_models(run, [role])
         assignment = state.assignments.get(agent)
-        if not assignment or assignment.model != state.roster[role]:
+        # A run that was stopped in mid-verdict may since have made other work for its verifier.
+        is_current = assignment and assignment.snapshot in (None, briefing.snapshot)
+        if not assignment or not is_current or assignment.model != state.roster[role]:
             assignment = await _assign(run, agent, role, briefing)
         order = Stint(
             run=state.key,
@@ -79,6 +81,7 @@ async def _assign(run: Run, agent: str, role: Role, briefing: Briefing) -> Assig
         conversation=state.conversations.setdefault(f"{agent} {model}", fresh) if remembers else fresh,
         model=model,
         briefing=kept,
+        snapshot=briefing.snapshot,
     )
     state.assignments[agent] = assignment
     state.responses.pop(agent, None)
@@ -93,9 +96,7 @@ async def _respond(run: Run, agent: str, asked: Asked) -> Response:
         advice = await insist(run, "advisor", "advisor", briefing, Advice)
         return Response(asked=asked, answer=Answer(gate="", approved=True, note=advice.advice))
     if isinstance(asked.request, Question):
-        answer = await run.decide(questions.question(agent, asked.request))
-        run.state.clarifications.append(questions.clarification(asked.request, answer))
-        return Response(asked=asked, answer=answer)
+        return Response(asked=asked, answer=await run.decide(questions.question(agent, asked.request)))
     if isinstance(asked.request, SiteWrite):
         return Response(asked=asked, answer=await run.ask(questions.site_write(agent, asked.request)))
     answer = await run.ask(questions.permission(agent, asked.request))

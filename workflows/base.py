@@ -18,6 +18,7 @@ from loopwright.domain.signals import read_steering
 from loopwright.domain.state import Budget, Outcome, RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import shorten
+from loopwright.domain.words import Said
 from workflows.carrying import within_one_history
 from workflows.endings import Ending
 from workflows.loading import pick_up, unpack
@@ -151,13 +152,13 @@ class RunWorkflow:
     async def steer(self, *arguments: Any) -> None:
         if not await self._is_news():
             return
-        steering = self._run.state.steering
+        state = self._run.state
         try:
-            steering.append(read_steering(arguments, steering))
+            state.words.append(said := Said(text=read_steering(arguments, state.steering)))
         except BadInput as reason:
             await self._ignore("steer", str(reason))
         else:
-            await self._publish(f"Steering: {steering[-1]}")
+            await self._publish(f"Steering: {said.text}")
 
     @workflow.signal(description="Spend nothing until `resume`")
     async def pause(self, *_: Any) -> None:

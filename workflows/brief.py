@@ -34,6 +34,7 @@ from workflows.run import Run
 SOURCES_AT_ONCE = 40
 SORTERS_AT_ONCE = 8
 PROBES = 3
+REVIEWER = "commander"
 FIRST_WAIT, LONGEST_WAIT = timedelta(seconds=2), timedelta(minutes=5)
 LONGEST_OFFLINE = timedelta(hours=12)
 
@@ -134,7 +135,7 @@ async def _sort(run: Run, edition: Edition) -> None:
 async def _review(run: Run, edition: Edition) -> None:
     if edition.needs_review and edition.reviewed is None:
         await run.enter("edit", "The commander is reviewing the highlights.")
-        end = await try_for(run, "commander", "commander", Highlighting(edition=edition))
+        end = await try_for(run, REVIEWER, "commander", Highlighting(edition=edition))
         edition.reviewed = Reviewed.model_validate(end.result) if isinstance(end, Submitted) else Reviewed()
 
 
@@ -147,6 +148,7 @@ async def _is_asked_for_again(run: Run, edition: Edition) -> bool:
             answer = await run.ask(gate)
             if answer.choice == "retry" or (answer.note and not answer.approved):
                 edition.again(answer.note)
+                run.state.assignments.pop(REVIEWER, None)  # if time ran out, it is still on the old items
                 _renew_minutes(run)
                 return True
             edition.settled += about

@@ -1,17 +1,67 @@
 """Asking the engine how the work stands."""
 
-from loopwright.domain.contracts import INSPECT, MEASURE, EventKind, Inspect, Inspected, Measure
-from loopwright.domain.rounds import Progress, Results, Snapshot
-from loopwright.domain.text import listing
+from loopwright.domain.breaches import Breach, described
+from loopwright.domain.contracts import (
+    AUDIT,
+    INSPECT,
+    MEASURE,
+    Audit,
+    Combination,
+    EventKind,
+    Inspect,
+    Inspected,
+    Measure,
+)
+from loopwright.domain.rounds import Progress, Results, Snapshot, failed
+from loopwright.domain.text import Ref, listing
+from loopwright.domain.whole import parts_in
 from workflows.run import Run
+
+
+async def audit(run: Run, progress: Progress) -> list[Breach]:
+    state = run.state
+    order = Audit(
+        run=state.key,
+        grants=state.grants,
+        task=progress.task,
+        base=progress.base,
+        snapshot=progress.head,
+        dossiers=state.inquiry and state.inquiry.web_dossiers,
+        parts=parts_in(state, progress),
+        is_merged=progress.seed is not None,
+    )
+    breaches = (await run.act(AUDIT, order, f"Hold {progress.task.id} to its contract")).breaches
+    if breaches:
+        run.log(f"The work breaks its contract. {described(breaches)}", "failure")
+    return breaches
 
 
 async def measure(run: Run, progress: Progress, snapshot: Snapshot | None) -> Results:
     """None for `snapshot` measures the task's baseline."""
+    occasion = f"round {progress.latest.number}" if snapshot else "the baseline"
+    return await _measure(run, _order(run, progress, snapshot), occasion)
+
+
+async def measure_merged(
+    run: Run, whole: Progress, combination: Combination, environment: Ref | None
+) -> Results:
+    """The folder stands in for the baseline, so that the tests count as the person has them now."""
+    order, overridden = _order(run, whole, combination.merged), failed(whole.latest.checks or {})
+    terms = {
+        "environment": environment,
+        "base": combination.folder,
+        "criteria": [each for each in order.criteria if each.id not in overridden],
+        "grants": order.grants.model_copy(
+            update={"tests": dict.fromkeys(order.grants.tests, order.snapshot)}
+        ),
+        "series": f"{order.series}.{len(run.state.answers)}",  # each approval gets a fresh try
+    }
+    return await _measure(run, order.model_copy(update=terms), "merged with the folder")
+
+
+def _order(run: Run, progress: Progress, snapshot: Snapshot | None) -> Measure:
     state = run.state
-    if not any(criterion.check for criterion in progress.measured):
-        return {}
-    order = Measure(
+    return Measure(
         run=state.key,
         environment=state.environment,
         grants=state.grants,
@@ -22,11 +72,15 @@ async def measure(run: Run, progress: Progress, snapshot: Snapshot | None) -> Re
         snapshot=snapshot,
         series=f"{state.resumed}.{progress.forgiven}",
     )
-    occasion = f"round {progress.latest.number}" if snapshot else "the baseline"
-    results = (await run.act(MEASURE, order, f"Checks of {progress.task.id}, {occasion}")).results
+
+
+async def _measure(run: Run, order: Measure, occasion: str) -> Results:
+    if not order.criteria:
+        return {}
+    results = (await run.act(MEASURE, order, f"Checks of {order.task.id}, {occasion}")).results
     for criterion, result in results.items():
         already = f" Already failing: {listing(result.failing, 100)}" if len(result.failing) > 5 else ""
-        kind: EventKind = "failure" if snapshot and not result.passed else "step"
+        kind: EventKind = "failure" if order.snapshot and not result.passed else "step"
         verdict = "pass" if result.passed else "FAIL"
         run.log(f"Check {criterion}, {occasion}: {verdict}, {result.summary}.{already}", kind)
     return results

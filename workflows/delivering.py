@@ -1,36 +1,44 @@
 """The last gate. Nothing reaches the person's folder before it, and no setting skips it."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import NoReturn
 
 from loopwright.domain import questions
-from loopwright.domain.branches import BranchFiles
-from loopwright.domain.contracts import DELIVER, Deliver
+from loopwright.domain.contracts import DELIVER, Combination, Deliver, Delivered
 from loopwright.domain.rounds import Progress
 from loopwright.domain.state import Outcome, Route
 from loopwright.domain.text import listing, shorten
+from workflows.applying import combine, update
 from workflows.checking import inspect
 from workflows.endings import Ending
 from workflows.rounds import loop
 from workflows.run import Run
 
+MOST_TRIES = 10  # to apply work to a folder that changes each time that the merged result is checked
+
 
 async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
-    state, refusal = run.state, ""
+    state = run.state
+    refused: Delivered | None = None
     while not state.delivery:
         await loop(run, whole)
-        await run.enter("deliver", refusal or "The work is ready.")
+        await run.enter("deliver", refused.refusal if refused else "The work is ready.")
         inspected = await inspect(run)
         if inspected.delivery:
             state.delivery = inspected.delivery
             break
-        answer = await run.decide(questions.deliver(state, whole, inspected, refusal))
-        if answer.approved:
-            with run.acting_on(answer):
-                refusal = await _deliver(run, whole, answer.choice, inspected.branch)
-        else:
-            whole.send_back(answer.note)
-            refusal = ""
+        answer = await run.decide(questions.deliver(state, whole, inspected, refused))
+        with run.acting_on(answer):
+            if not answer.approved:
+                whole.send_back(answer.note)
+                refused = None
+            elif answer.choice == "update":
+                refused = await update(run, whole)
+            elif answer.choice == "apply":
+                refused = await _apply(run, whole)
+            else:
+                refused = await _deliver(run, whole, left_off=inspected.branch.left_off(answer.choice))
     run.log(f"{state.delivery.place}: {whole.work.diffstat if whole.work else ''}", "file")
     where = "on the branch" if state.delivery.route == "branch" else "in"
     outcome: Outcome = "accepted" if whole.is_verified else "unverified"
@@ -38,11 +46,22 @@ async def prove_and_deliver(run: Run, whole: Progress) -> NoReturn:
     raise Ending(outcome, f"The work is {where} {state.delivery.place}")
 
 
-async def _deliver(run: Run, whole: Progress, choice: str | None, files: BranchFiles) -> str:
-    """Returns why it was refused, if it was."""
+async def _apply(run: Run, whole: Progress) -> Delivered:
+    """The folder is not locked while the checks run. If it changes meanwhile, they run again."""
+    for _ in range(MOST_TRIES):
+        if isinstance(combination := await combine(run, whole), Delivered):
+            return combination
+        if not (delivered := await _deliver(run, whole, combination)).is_outdated:
+            break
+    return delivered
+
+
+async def _deliver(
+    run: Run, whole: Progress, combination: Combination | None = None, left_off: Sequence[str] = ()
+) -> Delivered:
     await run.save()
-    state, left_off = run.state, files.left_off(choice)
-    route: Route = "apply" if choice == "apply" else "branch"
+    state = run.state
+    route: Route = "apply" if combination else "branch"
     proof = state.mask("\n".join(questions.assurance(state, whole)))
     proof += f"\nThe checks ran with files that are left off as secret: {listing(left_off)}" * bool(left_off)
     message = (
@@ -54,7 +73,8 @@ async def _deliver(run: Run, whole: Progress, choice: str | None, files: BranchF
         snapshot=whole.head,
         route=route,
         message=message,
-        left_off=left_off,
+        left_off=list(left_off),
+        combination=combination,
     )
     await run.until_free()
     delivering = asyncio.create_task(run.act(DELIVER, order, f"Deliver by {route}"))
@@ -64,4 +84,4 @@ async def _deliver(run: Run, whole: Progress, choice: str | None, files: BranchF
         if not (delivered := await delivering).delivery:  # else the cancellation came too late
             raise
     state.delivery = delivered.delivery
-    return delivered.refusal
+    return delivered

@@ -55,7 +55,6 @@ def _briefing(run: Run, inquiry: Inquiry, topic: Topic) -> Researching:
         topic=topic.model_copy(update={"gap": ""}),
         until=inquiry.until,
         missing=(topic.gap or " ".join(inquiry.doubts)) if may_hear else "",
-        note=inquiry.note,
     )
 
 
@@ -76,7 +75,7 @@ async def _settle(run: Run, inquiry: Inquiry) -> None:
         if answer.choice == "skip":
             inquiry.skipped += walls
         else:
-            inquiry.send_back([topic for topic in inquiry.topics if topic.walls or topic.gap], answer.note)
+            inquiry.send_back([topic for topic in inquiry.topics if topic.walls or topic.gap])
         return
     decision = decide_research(inquiry, state.job.limits)
     if state.kind == "mission" and decision != "again":
@@ -97,4 +96,4 @@ async def _settle(run: Run, inquiry: Inquiry) -> None:
         if answer.choice in ("override", "publish"):
             inquiry.closed = True
         else:
-            inquiry.send_back(inquiry.gaps or inquiry.topics, answer.note)
+            inquiry.send_back(inquiry.gaps or inquiry.topics)

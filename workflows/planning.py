@@ -84,7 +84,6 @@ async def _put(run: Run, draft: Draft, gate: Gate) -> str | None:
     if not answer.approved:
         draft.sent_back = answer.note
         return None
-    run.pass_on(answer)
     return answer.choice
 
 
@@ -102,7 +101,7 @@ async def _draft(run: Run, version: int) -> Draft:
         previous=last.plan if last else None,
         inquiry=state.inquiry,
         sharpened=state.sharpened,
-        note=last.sent_back if last else "",
+        is_sent_back=bool(last and last.sent_back),
     )
     plan = await insist(run, "commander", "commander", briefing, Plan)
     unknowns = [shorten(each, 2_000) for each in state.inquiry.unknowns] if state.inquiry else []

@@ -9,8 +9,9 @@ from loopwright.domain.rounds import Progress, Result, Review, Work, failed
 from loopwright.domain.routing import promotions
 from loopwright.domain.stop_rules import Escalation, decide
 from loopwright.domain.text import listing, shorten
+from loopwright.domain.whole import parts_in
 from workflows.agents import insist, try_for
-from workflows.checking import measure
+from workflows.checking import audit, measure
 from workflows.run import Run
 
 
@@ -28,6 +29,8 @@ async def loop(run: Run, progress: Progress) -> None:
         await enter("baseline", "measuring the baseline.")
         progress.baseline = await measure(run, progress, None)
         progress.guards = [guard for guard in progress.guards if progress.baseline[guard.id].passed]
+    if progress.outcome == "passed" and progress.latest.breaches is None:  # under a version without the audit
+        progress.outcome = None
     while not progress.outcome:
         this = progress.latest
         if this.work is None:
@@ -38,7 +41,9 @@ async def loop(run: Run, progress: Progress) -> None:
                 "check", f"{'the maker claims: ' if this.maker else ''}{shorten(this.work.summary, 300)}"
             )
             this.checks = await measure(run, progress, this.work.snapshot)
-        if this.review is None and not this.work.impossible and not failed(this.checks):
+        if this.breaches is None:
+            this.breaches = await audit(run, progress)
+        if this.review is None and not this.work.impossible and not failed(this.results):
             if progress.is_verified:
                 await enter("verify", "the verifier is at work.")
             this.review = await _verify(run, progress)
@@ -70,8 +75,9 @@ async def _make(run: Run, progress: Progress) -> Work:
         is_advised=state.route == "advisor",
         baseline=progress.baseline or {},
         previous=progress.rounds[-2] if this.number > 1 else None,
-        note=this.note,
         dossiers=state.inquiry and state.inquiry.web_dossiers,
+        parts=parts_in(state, progress),
+        is_merged=progress.seed is not None,
         rounds_left=state.job.limits.rounds - (this.number - progress.forgiven) + 1,
     )
     work = await insist(run, f"maker of {progress.task.id}", progress.role, briefing, Work)
@@ -87,7 +93,6 @@ def _briefing(run: Run, progress: Progress) -> Verifying:
         snapshot=progress.head,
         baseline=progress.baseline or {},
         checks=progress.latest.checks or {},
-        notes=[*run.state.clarifications, *(each.note for each in progress.rounds if each.note)],
     )
 
 
@@ -144,7 +149,7 @@ async def _taste(run: Run, progress: Progress, work: Work, review: Review) -> No
     order = Export(run=run.state.key, base=progress.base, snapshot=work.snapshot, paths=work.samples)
     samples = await run.act(EXPORT, order, "Lay out the samples")
     run.state.phase, run.state.active = "taste", progress.task.id
-    answer = await run.decide(questions.taste(criteria, samples, work.snapshot))
+    answer = await run.decide(questions.taste(progress.task.id, criteria, samples, work.snapshot))
     verdict = Result(
         passed=answer.approved, judge="person", summary=answer.note or "Passed at the taste gate"
     )
@@ -161,7 +166,7 @@ async def _escalate(run: Run, progress: Progress, why: Escalation) -> None:
         case "override":
             progress.outcome = "overridden"
         case "tolerate":
-            state.grants.tolerated += failed(progress.latest.results)
+            state.grants.tolerated += failed(progress.latest.checks or {})
             progress.measure_again()
         case _:
             if answer.choice == "stronger":

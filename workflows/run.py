@@ -147,7 +147,11 @@ class Run(Record):
             self._stop = Lapsed("stopped", f"Gate {gate} lapsed, so that the schedule can go on.")
             self.log(self._stop.summary, "person")
             raise self._stop
-        return state.answers[gate]
+        answer = state.answers[gate]
+        # An upgraded run may read an answer for the second time.
+        if (said := questions.said_at(question, answer)) and all(each.gate != gate for each in state.words):
+            state.words.append(said)
+        return answer
 
     async def _open(self, question: Gate, gist: Ref) -> str:
         state = self.state
@@ -217,15 +221,9 @@ class Run(Record):
     async def ask_to_go_on(self, question: Gate) -> Answer:
         with self.in_one_history():  # the step that met this gate would not ask again while the run is held
             answer = await self.ask(question)
-        self.pass_on(answer)
         if not answer.approved:
             self._stop = Ending(
                 "stopped", f"It ended at the {question.kind} gate. `resume` goes on from here."
             )
             raise self._stop
         return answer
-
-    def pass_on(self, answer: Answer) -> None:
-        """A note that sends nothing back is still meant to be read."""
-        if answer.note:
-            self.state.steering.append(answer.note)

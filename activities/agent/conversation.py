@@ -10,11 +10,12 @@ from activities.models.types import Reply, Request
 from activities.site import Site
 from loopwright.domain.agents import Assignment
 from loopwright.domain.text import Ref
+from loopwright.domain.words import Said
 from loopwright.store import journal
 
 
 class Conversation(Transcript):
-    def __init__(self, meter: Meter, mailbox: list[str]) -> None:
+    def __init__(self, meter: Meter, mailbox: list[Said]) -> None:
         super().__init__()
         self.meter = meter
         self.mailbox = mailbox  # refreshed by every append

@@ -16,9 +16,11 @@ from activities.meter import Held
 from activities.models.types import ContextFull, Image, Reply, Request, ToolCall, ToolResult
 from activities.tools.tool import MAX_RESULT, Bench, Sight, ToolError, ToolOutcome
 from loopwright.domain.agents import Asked, Response, StintEnd, Submitted, Yielded
+from loopwright.domain.briefings import for_agent
 from loopwright.domain.errors import explain, suggest
 from loopwright.domain.models import Model
 from loopwright.domain.text import abridge
+from loopwright.domain.words import Said
 
 STINT_TURNS = 50
 STINT_SECONDS = 30
@@ -68,7 +70,9 @@ class Agent:
             text = await opening(self.bench, self.role, continuing=bool(talk.endings))
             tools = [tool.spec() for tool in self.role.tools]
             setup = [] if talk.setup else [Setup(system=system_prompt(self.bench.briefing), tools=tools)]
-            begin = Note(why="assignment", text=text, assignment=self.assignment)
+            begin = self._with_words(
+                Note(why="assignment", text=text, assignment=self.assignment), talk.heard
+            )
             await talk.append(*setup, *self._decline("not_run"), begin)
         elif talk.unanswered and not talk.handing_off:
             tool = self.role.tool(talk.unanswered[0].name)
@@ -143,20 +147,28 @@ class Agent:
         reply = talk.last if isinstance(talk.last, Reply) else None
         if reply and (talk.handing_off or reply.stop == "context_full"):
             handoff = notice("restart", handoff=reply.text, observations=talk.observations)
-            return Note(
-                why="restart", text=f"{await opening(self.bench, self.role, continuing=False)}\n\n{handoff}"
-            )
+            text = f"{await opening(self.bench, self.role, continuing=False)}\n\n{handoff}"
+            return self._with_words(Note(why="restart", text=text), 0)
         if talk.handing_off or (reply and reply.stop == "paused"):
             return None
-        if len(talk.mailbox) > talk.steered:
-            words = self.bench.site.masker.mask(talk.mailbox[talk.steered])
-            return Note(why="steering", text=notice("steering", words=words))
+        # What the person answered to its own requests, it has had as a tool's result.
+        if any(said.agent != talk.meter.agent for said in self._words(talk.heard)):
+            return self._with_words(Note(why="steering", text=""), talk.heard)
         if nudge := patience.nudge(talk):
             return Note(why="nudge", text=notice(nudge))
         room = self.bench.site.catalog.context_window(self.model) * USABLE_CONTEXT - self._max_output
         if (talk.likely_tokens > room or talk.is_full_of_images) and isinstance(talk.last, ToolResult):
             return Note(why="handoff", text=notice("handoff"))
         return None
+
+    def _words(self, start: int) -> list[Said]:
+        return for_agent(self.talk.mailbox[start:], self.bench.briefing, self.bench.site.job)
+
+    def _with_words(self, note: Note, start: int) -> Note:
+        """The note, followed by what the person has said from this place in the mailbox on."""
+        told = self.bench.site.mask(notice("words", words=words)) if (words := self._words(start)) else ""
+        text = f"{note.text}\n\n{told}".strip()
+        return note.model_copy(update={"text": text, "heard": len(self.talk.mailbox) - start})
 
     async def _take_turn(self) -> bool:
         """False if the stint must yield instead."""

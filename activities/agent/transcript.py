@@ -31,6 +31,7 @@ class Note(BaseModel, frozen=True):
     why: Literal["assignment", "steering", "nudge", "handoff", "restart"]
     text: str
     assignment: str = ""
+    heard: int = 0  # how many more entries of the mailbox it covers
 
 
 class Hiccup(BaseModel, frozen=True):
@@ -76,7 +77,7 @@ class Transcript:
         self.images: list[Image] = []
         self.last: Note | Reply | ToolResult | None = None
         self.unanswered: deque[ToolCall] = deque()
-        self.steered = 0
+        self.heard = 0  # entries of the mailbox
         self.handing_off = False
         self._counted_tokens = 0
         self._uncounted_bytes = len(self.setup.model_dump_json().encode()) + 1_000 if self.setup else 0
@@ -119,7 +120,7 @@ class Transcript:
             self._forget_results()
             self.restarts += 1
             self.vain_restarts += 1
-        self.steered += note.why == "steering"
+        self.heard += note.heard
         self.handing_off = note.why == "handoff"
         self._add_turn(Message(text=note.text), note.text)
         self.last = note

@@ -46,7 +46,9 @@ class AskPermission(Tool, Permission, frozen=True):
         if reason := withheld(response):
             return reason
         if response.trouble:
-            raise ToolError(f"It was allowed, but failed, so nothing changed. {response.trouble}")
+            raise ToolError(
+                f"It was allowed, but failed, so nothing changed. {response.trouble}{_note(response)}"
+            )
         if self.action == "command":
             return await once(bench, "command", self.command or "", lambda: self._run(bench))
         if self.action == "dependency":
@@ -134,7 +136,7 @@ async def once(bench: Bench, kind: str, what: str, act: Callable[[], Awaitable[s
     site, name = bench.site, f"{kind}:{bench.call_key}"
     claim = await site.store.write(claims.take, site.key, name)
     if claim.result:
-        return claim.result
+        return claim.result + _note(bench.response)
     if not claim.is_new:
         return Question(
             question=f"The approved {kind} `{shorten(what, 2_000)}` was interrupted, and is "
@@ -142,8 +144,8 @@ async def once(bench: Bench, kind: str, what: str, act: Callable[[], Awaitable[s
             options=["It took effect", "It did not take effect"],
         )
     await site.store.write(claims.fulfil, site.key, name, result := await act())
-    return result
+    return result + _note(bench.response)
 
 
-def _note(response: Response) -> str:
-    return f" Their note: {response.answer.note}" if response.answer.note else ""
+def _note(response: Response | None) -> str:
+    return f" Their note: {response.answer.note}" if response and response.answer.note else ""

@@ -1,29 +1,23 @@
 """How plans, criteria and a maker's work are handed in."""
 
 import asyncio
-import re
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from activities.library import load_dossier
+from activities.breaches import find_breaches
 from activities.tools.tool import Bench, Tool, ToolError
-from activities.workspace.merging import unresolved
 from loopwright.domain.agents import Submitted
+from loopwright.domain.breaches import described, remedies
 from loopwright.domain.briefings import Making, Planning
-from loopwright.domain.findings import strange_urls, urls_in
 from loopwright.domain.job import InnerPath, Line
-from loopwright.domain.plan import REPAIR, Plan, Sharpened
-from loopwright.domain.protection import trespasses
-from loopwright.domain.rounds import Snapshot, Work
+from loopwright.domain.plan import Plan, Sharpened
+from loopwright.domain.rounds import Work
 from loopwright.domain.text import abridge, listing
 
 SUBMIT = "submit"
 MAX_PLAN_BYTES = 150_000
 REPORT = "TASK-REPORT.md"
-MAX_DIFF = 2_000_000
-PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc", ".tex", ".html")
-_NO_CITATION = re.compile(r"://(localhost|www\.w3\.org|(\w+\.)?example\.(com|org))([:/]|$)")
 
 
 def submitted(result: BaseModel) -> Submitted:
@@ -77,10 +71,13 @@ class SubmitWork(Tool, frozen=True):
 
     async def use(self, bench: Bench) -> Submitted:
         work = await asyncio.to_thread(self._take, bench)
-        if self.status == "done" and (invented := await _unchecked_links(bench, work.snapshot)):
+        making = bench.briefed(Making)
+        # The workflow audits whatever is handed in. Saying so now only saves the maker a round.
+        if self.status == "done" and (
+            found := await find_breaches(bench.site, making, bench.grants, work.snapshot)
+        ):
             raise ToolError(
-                f"Your prose cites addresses that research did not verify: {listing(invented)}. "
-                "Cite only the sources of the verified findings."
+                f"Your contract does not allow this. {described(found)} {remedies(found)}\n{work.diffstat}"
             )
         return submitted(work)
 
@@ -95,21 +92,6 @@ class SubmitWork(Tool, frozen=True):
         report = "\n".join([self.summary, *(f"{label}: {text}" for label, text in remarks.items() if text)])
         if making.task.read_only:  # the report is the work, and is verified as a file; all else is dropped
             snapshot = snapshots.with_files(making.base, {REPORT: f"{report}\n".encode()})
-        elif self.status == "done":
-            goal = f"{bench.site.job.goal} {making.task.background} {making.note}"
-            granted = [*bench.grants.files, *bench.grants.tests]
-            if found := trespasses(snapshots.changes(making.base, snapshot), making.task, goal, granted):
-                raise ToolError(
-                    f"Your contract does not allow these changes: {listing(found, 30)}. Undo them "
-                    "(`restore_file` brings a file back), or use `ask_permission` with the action `files`."
-                )
-            if REPAIR in making.task.id and (marked := unresolved(snapshots, making.base, snapshot)):
-                raise ToolError(f"Conflict markers remain in {listing(marked, 30)}. Resolve them.")
-            if len(snapshots.diff(making.base, snapshot)) > MAX_DIFF:
-                raise ToolError(
-                    f"The diff is over {MAX_DIFF:,} characters, too much to verify. Remove generated files:\n"
-                    + snapshots.diffstat(making.base, snapshot)
-                )
         return Work(
             snapshot=snapshot,
             diffstat=snapshots.diffstat(making.base, snapshot),
@@ -117,30 +99,3 @@ class SubmitWork(Tool, frozen=True):
             impossible=self.status == "impossible",
             samples=self.samples,
         )
-
-
-async def _unchecked_links(bench: Bench, snapshot: Snapshot) -> list[str]:
-    """Prose written from research may cite its verified sources, and what the project or the person did."""
-    site, making = bench.site, bench.briefed(Making)
-    if making.dossiers is None:
-        return []
-    facts = [finding for ref in making.dossiers for finding in (await load_dossier(site, ref)).verified]
-    said = [site.job.asked, making.note, *(f"{fact.url} {fact.quote}" for fact in facts)]
-
-    def search() -> list[str]:
-        changes = site.snapshots.changes(making.base, snapshot)
-        prose = [
-            path
-            for path, change in changes.items()
-            if change in ("added", "modified") and path.lower().endswith(PROSE)
-        ]
-        strange = strange_urls(
-            "\n".join(site.snapshots.read(snapshot, path) for path in prose), urls_in("\n".join(said))
-        )
-        return [
-            url
-            for url in strange
-            if not _NO_CITATION.search(url) and not site.snapshots.holding(making.base, url)
-        ]
-
-    return await asyncio.to_thread(search)

@@ -10,7 +10,6 @@ from loopwright.domain.rounds import EMPTY, Snapshot
 
 CONFLICT_COUNTS = tuple(range(128))
 SIDES = ("ours", "base", "theirs")
-MARKERS = ("<<<<<<< ours", ">>>>>>> theirs")
 
 
 class MergedFile(NamedTuple):
@@ -72,11 +71,3 @@ def merge(
     # A file on one side where the other has a folder displaces what was there.
     displaced = mine.keys() - snapshots.files(result).keys() - taken
     return result, sorted((on_both - {path for path, file in texts.items() if file.is_clean}) | displaced)
-
-
-def unresolved(snapshots: Snapshots, base: Snapshot, snapshot: Snapshot) -> list[str]:
-    """The files that have gained conflict markers since `base`."""
-    before, after = (
-        {path for marker in MARKERS for path in snapshots.holding(each, marker)} for each in (base, snapshot)
-    )
-    return sorted(after - before)

@@ -20,6 +20,7 @@ class Assignment(BaseModel, frozen=True):
     conversation: str
     model: ModelName
     briefing: Ref
+    snapshot: Snapshot | None = None  # the files that the briefing is about
 
 
 class Consultation(BaseModel, frozen=True):

@@ -6,11 +6,12 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from loopwright.domain.edition import Edition
 from loopwright.domain.inquiry import Inquiry, Topic
-from loopwright.domain.job import JobCriterion
+from loopwright.domain.job import Job, JobCriterion, MissionJob
 from loopwright.domain.models import Role
 from loopwright.domain.plan import Plan, Sharpened, Task
 from loopwright.domain.rounds import EMPTY, Results, Round, Snapshot
 from loopwright.domain.text import Ref
+from loopwright.domain.words import Said
 
 
 class Briefed(BaseModel, frozen=True):
@@ -24,7 +25,7 @@ class Planning(Briefed, frozen=True):
     previous: Plan | None
     inquiry: Inquiry | None
     sharpened: Sharpened | None
-    note: str
+    is_sent_back: bool = False
 
 
 class Sharpening(Briefed, frozen=True):
@@ -41,7 +42,6 @@ class Researching(Briefed, frozen=True):
     topic: Topic
     until: str
     missing: str
-    note: str
 
 
 class Auditing(Briefed, frozen=True):
@@ -91,11 +91,12 @@ class Making(Briefed, frozen=True):
     base: Snapshot
     baseline: Results
     previous: Round | None
-    note: str
     rounds_left: int
     is_verified: bool
     is_advised: bool
     dossiers: list[Ref] | None  # None if the mission did no research on the web
+    parts: list[tuple[Snapshot, Snapshot]] = Field(default_factory=list)  # these two as in `Audit`
+    is_merged: bool = False
 
 
 class Verifying(Briefed, frozen=True):
@@ -108,7 +109,6 @@ class Verifying(Briefed, frozen=True):
     base: Snapshot
     baseline: Results
     checks: Results
-    notes: list[str]
 
 
 Briefing = Annotated[
@@ -128,3 +128,9 @@ Briefing = Annotated[
     Field(discriminator="kind"),
 ]
 BRIEFING: TypeAdapter[Briefing] = TypeAdapter(Briefing)
+
+
+def for_agent(words: list[Said], briefing: Briefing, job: Job) -> list[Said]:
+    """All of them, except that a mission's files must not reach the open web through its researchers."""
+    is_outside = isinstance(briefing, Researching) and briefing.topic.web and isinstance(job, MissionJob)
+    return [said for said in words if not (is_outside and said.may_quote_the_project)]

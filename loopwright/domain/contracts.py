@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from loopwright.domain.agents import Assignment, Response, StintEnd
 from loopwright.domain.branches import BranchFiles
+from loopwright.domain.breaches import Breach
 from loopwright.domain.edition import Collected, Edition, Pile
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.models import ModelName, Roster
@@ -166,6 +167,20 @@ class Measured(Message, frozen=True):
     results: Results
 
 
+class Audit(ForRun, frozen=True):
+    grants: Grants
+    task: Task
+    base: Snapshot
+    snapshot: Snapshot
+    dossiers: list[Ref] | None  # None if the mission did no research on the web
+    parts: list[tuple[Snapshot, Snapshot]]  # the base and the work of each finished task that it takes over
+    is_merged: bool  # it began from a merge by the engine, which may have left conflict markers
+
+
+class Audited(Message, frozen=True):
+    breaches: list[Breach]
+
+
 class Inspect(ForRun, frozen=True):
     baseline: Baseline
     snapshot: Snapshot
@@ -193,15 +208,30 @@ class Exported(Message, frozen=True):
     paths: list[str]
 
 
+class Combination(Message, frozen=True):
+    folder: Snapshot  # as it is now
+    merged: Snapshot
+    is_proven: bool  # the merge added nothing to the work, so its checks have passed already
+    needs_set_up: bool  # the folder declares other dependencies than the run has installed
+
+
+class Combined(Message, frozen=True):
+    combination: Combination | None = None
+    refusal: str = ""
+
+
 class Deliver(Inspect, frozen=True):
     route: Route
     message: str
+    combination: Combination | None = None  # for `apply`
     left_off: list[str] = Field(default_factory=list)  # a branch, as the gate said
 
 
 class Delivered(Message, frozen=True):
     delivery: Delivery | None = None
     refusal: str = ""
+    is_outdated: bool = False  # refused only because the folder changed after the combination was made
+    failures: Results = {}  # of the combination's checks
 
 
 class Merge(ForRun, frozen=True):
@@ -262,9 +292,11 @@ CAPTURE = Contract("read_folder", ForRun, Baseline)
 PREPARE = Contract("set_up", Prepare, Prepared)
 STINT = Contract("stint", Stint, Stinted)
 MEASURE = Contract("run_checks", Measure, Measured)
+AUDIT = Contract("audit", Audit, Audited)
 MERGE = Contract("merge", Merge, Merged)
 INSPECT = Contract("inspect", Inspect, Inspected)
 EXPORT = Contract("export_samples", Export, Exported)
+COMBINE = Contract("merge_with_folder", Inspect, Combined)
 DELIVER = Contract("deliver", Deliver, Delivered)
 HAND_IN = Contract("hand_in_report", ForRun, Delivery)
 NEXT_RUN = Contract("next_scheduled_run", Named, NextRun)

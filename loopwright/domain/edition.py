@@ -45,7 +45,6 @@ class Edition(BaseModel):
     pile: Pile = Pile()
     batches: dict[int, Sorted | None] = Field(default_factory=dict)  # by first story; None until sorted
     reviewed: Reviewed | None = None
-    note: str = ""
     file: str = ""  # of this version, once it is written
     settled: list[str] = Field(default_factory=list)  # sources and contradictions that a person has let be
 
@@ -87,4 +86,4 @@ class Edition(BaseModel):
         self.due = [*(url for url in self.collected if url not in working), *working]
         self.file = ""
         if note:
-            self.note, self.reviewed = note, None
+            self.reviewed = None

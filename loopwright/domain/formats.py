@@ -46,9 +46,25 @@ def _keep_an_approval_to_deliver(state: Saved) -> None:
         state["acting_on"] = {digest(f"deliver\n{snapshot}\nThe work {standing}. Deliver it?"): gate}
 
 
+def _gather_the_persons_words(state: Saved) -> None:
+    """Format 1 kept steering and answers to questions in lists of their own, and notes with their gates."""
+    words: list[Saved] = [{"text": text} for text in state.pop("steering")]
+    passed_on = {each["text"] for each in words}
+    clarifications = [each.removeprefix("Asked: ") for each in state.pop("clarifications")]
+    for gate, answer in state["answers"].items():
+        said = {"gate": gate, "approved": answer["approved"], "text": answer["note"]}
+        if gate in state["asked"].values():
+            continue  # the run adds it when it reads it
+        if gate.startswith("question-") and clarifications:
+            said["question"], _, said["text"] = clarifications.pop(0).partition("\nThe person answered: ")
+        if said["text"] and said["text"] not in passed_on:
+            words.append(said)
+    state["words"] = words
+
+
 # By the format that they lead to. One that changed only the steps needs no entry.
 MIGRATIONS: dict[int, list[Callable[[Saved], None]]] = {
-    2: [_name_what_gates_lack, _keep_an_approval_to_deliver],
+    2: [_name_what_gates_lack, _keep_an_approval_to_deliver, _gather_the_persons_words],
 }
 
 

@@ -43,6 +43,7 @@ class Gate(BaseModel, frozen=True):
     comparisons: list[Comparison] = Field(default_factory=list)
     subject: str = ""  # identifies the plan or snapshot that is being approved
     attachment: Ref | None = None
+    agent: str = ""  # whose request or work it is about
     takes_model: bool = False
     lacking: str = ""  # what a step stopped for want of: "usd", "minutes", a model or "a fix"
 

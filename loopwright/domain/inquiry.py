@@ -60,7 +60,6 @@ class Inquiry(BaseModel):
     round: int = 1
     forgiven: int = 0  # rounds from before a person last granted a fresh cap
     reviewed: int = 0  # the last round whose gaps are known
-    note: str = ""
     edited: Edited | None = None
     edited_facts: int = 0  # how many verified findings the report rests on
     skipped: list[str] = Field(default_factory=list)
@@ -113,8 +112,8 @@ class Inquiry(BaseModel):
         for topic in topics:
             topic.is_due = True
 
-    def send_back(self, topics: list[Topic], note: str) -> None:
-        self.forgiven, self.note, self.edited_facts = self.round, note, 0
+    def send_back(self, topics: list[Topic]) -> None:
+        self.forgiven, self.edited_facts = self.round, 0
         for topic in topics:
             if not topic.gap:  # to the person, its round left one all the same
                 topic.verified_by_round.append(topic.gathered.verified)

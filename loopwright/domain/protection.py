@@ -10,7 +10,6 @@ from typing import Literal
 from pathspec import GitIgnoreSpec
 
 from loopwright.domain.job import Criterion
-from loopwright.domain.plan import Task
 
 Change = Literal["added", "modified", "deleted", "moved"]
 Changes = Mapping[str, Change]
@@ -113,19 +112,3 @@ def _shadows_a_module(path: str) -> bool:
     if rest:
         return importable and name == "__init__" and top in SHADOWABLE
     return (importable or not extension) and name in SHADOWABLE  # a bare name may be a link to a package
-
-
-def trespasses(changes: Changes, task: Task, goal: str, granted: Iterable[str]) -> list[str]:
-    """Changes that neither the contract nor a person allowed, each with the reason."""
-    allowed = set(granted)
-    planned = patterns((*task.deletes, *task.changes_tests))
-    writes = patterns(task.writes or ["*"])
-    found = []
-    for path, change in changes.items():
-        if path in allowed or planned.match_file(path):
-            continue
-        if not writes.match_file(path):
-            found.append(f"{path} (outside the scope)")
-        elif change == "deleted" and not mentions(f"{goal} {task.goal}", PurePosixPath(path).name):
-            found.append(f"{path} (deleted)")
-    return found

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from loopwright.domain.branches import WITH_SECRETS
-from loopwright.domain.contracts import Exported, Inspected, Resource
+from loopwright.domain.breaches import described
+from loopwright.domain.contracts import Delivered, Exported, Inspected, Resource
 from loopwright.domain.gates import Answer, Comparison, Gate
 from loopwright.domain.job import JobCriterion, MissionJob
 from loopwright.domain.models import Model, ModelName, Role
@@ -13,6 +14,7 @@ from loopwright.domain.rounds import Progress, failed
 from loopwright.domain.state import RunState
 from loopwright.domain.stop_rules import Escalation
 from loopwright.domain.text import counted, digest, listing, shorten
+from loopwright.domain.words import Said
 
 NOTE = "note"
 
@@ -35,13 +37,15 @@ def escalation(run: RunState, progress: Progress, why: Escalation) -> Gate:
     if role := stronger_role(run, progress.role):
         meanings["stronger"] = f"The same, with {run.roster[role]} as the maker"
     meanings["override"] = "Take the work with its failures on record; delivery still asks"
-    if failures and all(result.only_old_failures for result in failures.values()):
+    failed_checks = failed(progress.latest.checks or {}).values()
+    if failed_checks and all(result.only_old_failures for result in failed_checks):
         meanings["tolerate"] = "Let tests that already failed at the baseline go on failing"
     return Gate.offering(
         meanings,
         kind="escalation",
         question=f"{title(progress.task.id)} needs you. {cause}",
-        facts=list(_attempts(progress)),
+        facts=[*_attempts(progress), *_breaches(progress)],
+        agent=f"maker of {progress.task.id}",
         comparisons=[_side_by_side(progress, each) for each in (why.stalled or tuple(failures))[:10]],
         subject=progress.head,
     )
@@ -55,6 +59,11 @@ def _attempts(progress: Progress) -> Iterator[str]:
             yield f"Round {each.number}, in the maker's words: {shorten(each.work.summary, 300)}{ending}"
 
 
+def _breaches(progress: Progress) -> list[str]:
+    found = progress.latest.breaches
+    return [f"{title(progress.task.id)} breaks its contract. {described(found)}"] if found else []
+
+
 def _side_by_side(progress: Progress, criterion: str) -> Comparison:
     evidence = {
         f"Round {each.number}": f"{result.summary}\n\n{result.excerpt}".strip()
@@ -64,10 +73,11 @@ def _side_by_side(progress: Progress, criterion: str) -> Comparison:
     return Comparison(criterion=criterion, evidence=evidence)
 
 
-def taste(criteria: list[JobCriterion], samples: Exported, snapshot: str) -> Gate:
+def taste(task: str, criteria: list[JobCriterion], samples: Exported, snapshot: str) -> Gate:
     return Gate.offering(
         {"pass": "It meets these criteria"},
         kind="taste",
+        agent=f"maker of {task}",
         question=f"Only a person can judge {listing(each.id for each in criteria)}. Do the samples pass?",
         facts=[
             *(f"{criterion.id}: {criterion.text}" for criterion in criteria),
@@ -83,7 +93,9 @@ def _who(agent: str) -> str:
 
 def question(agent: str, asked: Question) -> Gate:
     meanings = dict.fromkeys(asked.options, "") or {NOTE: "Answer in the note"}
-    return Gate.offering(meanings, kind="question", question=f"{_who(agent)} asks: {asked.question}")
+    return Gate.offering(
+        meanings, kind="question", agent=agent, question=f"{_who(agent)} asks: {asked.question}"
+    )
 
 
 def words(answer: Answer) -> str:
@@ -91,8 +103,12 @@ def words(answer: Answer) -> str:
     return said or "Decide for yourself, and say what you assumed."
 
 
-def clarification(asked: Question, answer: Answer) -> str:
-    return f"Asked: {asked.question}\nThe person answered: {words(answer)}"
+def said_at(gate: Gate, answer: Answer) -> Said | None:
+    """What every agent is to be told of this answer, if anything."""
+    said = Said(text=answer.note, gate=answer.gate, approved=answer.approved, agent=gate.agent)
+    if gate.kind == "question" and gate.agent and (answer.approved or answer.note):
+        return said.model_copy(update={"text": words(answer), "question": gate.question})
+    return said if said.text else None
 
 
 def permission(agent: str, petition: Petition) -> Gate:
@@ -117,6 +133,7 @@ def permission(agent: str, petition: Petition) -> Gate:
     return Gate.offering(
         {"once": "Allow exactly this, once"},
         kind="permission",
+        agent=agent,
         question=f"{_who(agent)} asks to {wish}. Allow it?",
         facts=[f"{label}: {value}" for label, value in details.items() if value],
         subject=digest(petition.model_dump_json()),
@@ -128,6 +145,7 @@ def site_write(agent: str, write: SiteWrite) -> Gate:
     return Gate.offering(
         {"once": "Send exactly this, once"},
         kind="permission",
+        agent=agent,
         question=f"{_who(agent)} asks to send a request that may change an outside site. Allow it?",
         facts=[
             f"The request: {write.excerpt}",
@@ -174,18 +192,20 @@ def blocked(reason: str, model: ModelName | None) -> Gate:
     )
 
 
-def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) -> Gate:
+def deliver(run: RunState, whole: Progress, inspected: Inspected, refused: Delivered | None) -> Gate:
     meanings = {
         "branch": "Create a loopwright/ branch; your checkout stays as it is",
         "apply": f"Write the changes into {inspected.folder}",
         WITH_SECRETS: "Create the branch, with the work's own files that look secret",
+        "update": "Prove the work again on your folder as it is now; the maker mends what fails",
     }
-    facts = [f"The last delivery was refused, and changed nothing: {refusal}"] if refusal else []
+    facts = [f"The last delivery was refused, and changed nothing: {refused.refusal}"] if refused else []
     facts += assurance(run, whole)
     facts.append(f"Changes: {inspected.diffstat.splitlines()[-1].strip()}")
     facts += inspected.branch.facts()
     facts += [f"Every one of those files is named in {inspected.all_files}"] * bool(inspected.all_files)
     choices = [*inspected.routes, *[WITH_SECRETS] * bool(inspected.branch.works_secrets)]
+    choices += ["update"] * bool(refused and inspected.folder_changed)
     if isinstance(run.job, MissionJob) and run.job.documents:
         facts.append(f"PLAN.md and RESEARCH.md are delivered with it, in {run.job.documents}")
     standing = "passed" if whole.is_verified else "is not independently verified"
@@ -193,12 +213,19 @@ def deliver(run: RunState, whole: Progress, inspected: Inspected, refusal: str) 
     if inspected.why_no_branch:
         facts.append(inspected.why_no_branch)
     if inspected.folder_changed:
-        facts.append("Your folder has changed since the run read it. The proof covers it as it was then.")
+        facts.append(
+            "Your folder has changed since the run read it. The proof covers it as it was then, "
+            "so `apply` first runs the checks on the merged result."
+        )
     return Gate.offering(
         {choice: meanings[choice] for choice in choices},
         kind="deliver",
         question=f"The work {standing}. Deliver it?",
         facts=facts,
+        comparisons=[
+            Comparison(criterion=name, evidence={"Merged": f"{result.summary}\n\n{result.excerpt}".strip()})
+            for name, result in list(refused.failures.items() if refused else ())[:10]
+        ],
         subject=whole.head,
     )
 
@@ -214,6 +241,7 @@ def assurance(run: RunState, whole: Progress) -> list[str]:
         f"Overridden: {title(each.task.id)} did not pass {listing(c.id for c in each.unproven())}."
         for each in overridden(run)
     ]
+    facts += [fact for each in overridden(run) for fact in _breaches(each)]
     if last.checks:
         passed = len(last.checks) - len(failed(last.checks))
         facts.append(f"{passed} of {counted(len(last.checks), 'check')} passed, run on a clean copy.")

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from loopwright.domain.breaches import Breach, described, remedies
 from loopwright.domain.job import GOAL, Criterion, JobCriterion
 from loopwright.domain.models import ModelName, Role
 from loopwright.domain.plan import WHOLE, Task
@@ -13,6 +14,9 @@ from loopwright.domain.text import Ref
 # The id of a tree in the run's private git repository.
 Snapshot = str
 EMPTY: Snapshot = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+# How a broken contract is listed among the criteria. No job or plan can give a criterion this id.
+CONTRACT = JobCriterion.model_construct(id="(contract)", text="The work keeps to its task's contract")
 
 
 class Tally(BaseModel, frozen=True):
@@ -24,7 +28,7 @@ class Result(BaseModel, frozen=True):
     """One criterion, measured on one snapshot."""
 
     passed: bool
-    judge: Literal["check", "verifier", "commander", "person"]
+    judge: Literal["check", "engine", "verifier", "commander", "person"]
     summary: str
     excerpt: str = ""  # for people
     evidence: Ref | None = None  # for models, which is less when the check is hidden
@@ -64,6 +68,7 @@ class Round(BaseModel):
     number: int
     note: str = ""  # from the person who sent the work back
     work: Work | None = None
+    breaches: list[Breach] | None = None
     checks: Results | None = None
     review: Review | None = None
     final: Review | None = None  # the commander's, of a mission's whole
@@ -71,11 +76,20 @@ class Round(BaseModel):
     verifier: ModelName | None = None
 
     @property
+    def audit(self) -> Results:
+        """Empty unless the work breaks its contract."""
+        if not (found := self.breaches):
+            return {}
+        summary, remark = described(found), remedies(found)
+        result = Result(passed=False, judge="engine", summary=summary, remark=remark, findings=len(found))
+        return {CONTRACT.id: result}
+
+    @property
     def results(self) -> Results:
         """No verdict can outweigh a failed check, and the commander can fail but never pass."""
         checks = self.checks or {}
         verdicts, final = (each.verdicts if each else {} for each in (self.review, self.final))
-        return checks | verdicts | failed(final) | failed(checks)
+        return checks | verdicts | failed(final) | failed(checks) | self.audit
 
 
 class Progress(BaseModel):
@@ -84,7 +98,7 @@ class Progress(BaseModel):
     base: Snapshot
     role: Role
     guards: list[JobCriterion] = Field(default_factory=list)  # others' checks, which must go on passing
-    seed: Snapshot | None = None  # where its first round starts, if not at `base`
+    seed: Snapshot | None = None  # a merge by the engine that it starts from, instead of `base`
     is_verified: bool = True  # false on a light route
     reassignments: list[str] = Field(default_factory=list)
     repaired_by: str | None = None  # the task that redoes it, after a conflict
@@ -105,6 +119,11 @@ class Progress(BaseModel):
         return [*self.criteria, *self.guards]
 
     @property
+    def owed(self) -> list[JobCriterion]:
+        """The contract is listed only once it has been broken."""
+        return [*self.measured, CONTRACT] if any(each.breaches for each in self.rounds) else self.measured
+
+    @property
     def latest(self) -> Round:
         return self.rounds[-1]
 
@@ -121,7 +140,7 @@ class Progress(BaseModel):
         verdicts = self.latest.review.verdicts if self.latest.review else {}
         failures = failed(self.latest.results)
         awaited = {each.id for each in self.criteria if self.is_verified or each.human} - verdicts.keys()
-        return [each for each in self.measured if each.id in awaited or each.id in failures]
+        return [each for each in self.owed if each.id in awaited or each.id in failures]
 
     def go_again(self, note: str = "") -> None:
         self.rounds.append(Round(number=len(self.rounds) + 1, note=note))
@@ -129,11 +148,20 @@ class Progress(BaseModel):
     def measure_again(self) -> None:
         """The same work under new terms, whatever its maker thought of the old ones."""
         assert self.latest.work
-        self.latest.work, self.latest.checks = self.latest.work.model_copy(update={"impossible": False}), None
+        self.latest.work = self.latest.work.model_copy(update={"impossible": False})
+        self.latest.breaches = self.latest.checks = None
 
     def send_back(self, note: str) -> None:
         self.forgiven, self.outcome = len(self.rounds), None
         self.go_again(note)
+
+    def move_to(self, base: Snapshot, merged: Work, conflicts: list[str]) -> None:
+        """The work, merged onto a newer base, is proved anew in a round that uses up none of the maker's."""
+        self.go_again()
+        self.base, self.seed, self.baseline = base, merged.snapshot, None
+        self.forgiven, self.outcome = len(self.rounds), None
+        self.latest.work = merged
+        self.latest.breaches = [Breach(rule="conflict", subject=path) for path in conflicts] or None
 
 
 def failed(results: Results) -> Results:

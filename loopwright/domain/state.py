@@ -18,6 +18,7 @@ from loopwright.domain.plan import WHOLE, Plan, Sharpened
 from loopwright.domain.rounds import Progress, Results, Snapshot
 from loopwright.domain.showing import with_masks
 from loopwright.domain.text import Ref, digest
+from loopwright.domain.words import Said
 
 Outcome = Literal["accepted", "unverified", "partial", "overridden", "rejected", "stopped", "failed"]
 MissionRoute = Literal["direct", "advisor", "full"]
@@ -124,8 +125,7 @@ class RunState(Charter):
     acting_on: dict[str, str] = Field(default_factory=dict)  # the same, once read but before any effect
     answers: dict[str, Answer] = Field(default_factory=dict)
     notices_due: dict[str, dict[Occasion, datetime]] = Field(default_factory=dict)  # by gate
-    steering: list[str] = Field(default_factory=list)
-    clarifications: list[str] = Field(default_factory=list)  # answers to agents' questions
+    words: list[Said] = Field(default_factory=list)
     ignored: list[str] = Field(default_factory=list)
     secrets: list[str] = Field(default_factory=list)  # that the person typed; checkpoints find them
 
@@ -145,6 +145,10 @@ class RunState(Charter):
     @property
     def runs_commands(self) -> bool:
         return "criteria" not in self.job.unused
+
+    @property
+    def steering(self) -> list[str]:
+        return [said.text for said in self.words if not said.gate]
 
     @property
     def held(self) -> bool:

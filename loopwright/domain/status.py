@@ -135,7 +135,8 @@ _DOING = {
 
 def _standings(run: RunState) -> list[Standing]:
     if progress := run.current:
-        return [Standing.of(criterion, progress) for criterion in progress.measured]
+        shown = progress.owed if progress.latest.breaches else progress.measured
+        return [Standing.of(criterion, progress) for criterion in shown]
     return [Standing.of_topic(topic) for topic in run.inquiry.topics] if run.inquiry else []
 
 

@@ -21,9 +21,9 @@ Decision = Literal["pass", "again"] | Escalation
 def decide(progress: Progress, limits: Limits) -> Decision:
     if progress.latest.work and progress.latest.work.impossible:
         return Escalation("impossible")
-    if not progress.unproven():
+    if progress.latest.breaches == [] and not progress.unproven():
         return "pass"
-    histories = {criterion.id: _history(progress, criterion.id) for criterion in progress.measured}
+    histories = {criterion.id: _history(progress, criterion.id) for criterion in progress.owed}
     return _after_failure(histories, len(progress.rounds) - progress.forgiven, limits)
 
 

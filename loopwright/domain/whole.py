@@ -82,3 +82,13 @@ def repair_of(run: RunState, progress: Progress, merged: Snapshot, conflicts: li
     repair = part_of(run, task.model_copy(update={"depends_on": []}))
     repair.seed, repair.role = merged, progress.role
     return repair
+
+
+def parts_in(run: RunState, progress: Progress) -> list[tuple[Snapshot, Snapshot]]:
+    """The base and the work of each audited task that this one takes over: all, or the one it repairs."""
+    return [
+        (part.base, part.head)
+        for name, part in run.tasks.items()
+        if name != WHOLE and progress.task.id in (WHOLE, part.repaired_by)
+        if part.outcome and part.latest.breaches is not None and not part.task.read_only
+    ]

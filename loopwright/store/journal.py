@@ -1,10 +1,11 @@
-"""Append-only conversations, and the mailbox through which a run reaches its running agents."""
+"""Append-only conversations, and the mailbox through which the person's words reach every agent."""
 
-import json
 from collections.abc import Sequence
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, insert, select
 
+from loopwright.domain.words import Said
 from loopwright.store import fences
 from loopwright.store.fences import Pen
 from loopwright.store.tables import journal, runs
@@ -12,21 +13,22 @@ from loopwright.store.tables import journal, runs
 _MAILBOX = select(runs.c.steering).where(runs.c.key == bindparam("run"))
 _MAILBOX_AND_EPOCH = _MAILBOX.add_columns(fences.EPOCH.scalar_subquery())
 _APPEND = insert(journal)
+WORDS = TypeAdapter(list[Said])
 
 
-def mailbox(db: Connection, run: str) -> list[str]:
-    return list(json.loads(db.execute(_MAILBOX, {"run": run}).scalar_one()))
+def mailbox(db: Connection, run: str) -> list[Said]:
+    return WORDS.validate_json(db.execute(_MAILBOX, {"run": run}).scalar_one())
 
 
-def append(db: Connection, pen: Pen, position: int, entries: Sequence[str]) -> list[str]:
+def append(db: Connection, pen: Pen, position: int, entries: Sequence[str]) -> list[Said]:
     """Returns the mailbox."""
-    steering, epoch = db.execute(_MAILBOX_AND_EPOCH, {"run": pen.run, "fence": pen.name}).one()
+    words, epoch = db.execute(_MAILBOX_AND_EPOCH, {"run": pen.run, "fence": pen.name}).one()
     fences.check(pen, epoch)
     places = enumerate(entries, position)
     db.execute(
         _APPEND, [{"conversation": pen.name, "position": place, "entry": entry} for place, entry in places]
     )
-    return list(json.loads(steering))
+    return WORDS.validate_json(words)
 
 
 def entries(db: Connection, conversation: str) -> Sequence[str]:

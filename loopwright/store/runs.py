@@ -15,7 +15,7 @@ from loopwright.domain.formats import FORMAT, format_of, migrated
 from loopwright.domain.state import Charter, RunState
 from loopwright.domain.status import Status
 from loopwright.domain.text import Ref
-from loopwright.store import accounts
+from loopwright.store import accounts, journal
 from loopwright.store.tables import events, insert_new, publications, runs
 
 
@@ -36,14 +36,14 @@ _CHARTER = select(publications.c.charter).where(publications.c.run == bindparam(
 
 
 def control(db: Connection, state: RunState) -> None:
-    """Set what running activities obey: the limits, the hold and the steering."""
+    """Set what running activities obey: the limits, the hold and the person's words."""
     values = {
         "finished": state.outcome is not None,
         "pruned": state.pruned,
         "held": state.held,
         "usd_limit": state.budget.usd,
         "seconds_limit": state.budget.minutes * 60,
-        "steering": json.dumps(state.steering),
+        "steering": journal.WORDS.dump_json(state.words, exclude_defaults=True).decode(),
         "updated_at": time.time(),
     }
     fixed = {"key": state.key, "id": state.id, "about": state.about, "started_at": time.time()}

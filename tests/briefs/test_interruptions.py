@@ -6,9 +6,10 @@ import socket
 import time
 from pathlib import Path
 
+from console.demo.provider import Say
 from tests.briefs.conftest import Weekly, feed, highlights, item, items_in, sorts, titles
 from tests.sources.site import Response, Site
-from tests.support.scripts import Cast, requests
+from tests.support.scripts import Cast, in_turn, requests
 from tests.support.stack import Run, eventually
 
 
@@ -38,6 +39,20 @@ def test_a_login_opens_a_gate_after_the_brief_and_retry_goes_on_from_that_source
     }
     assert conditional == {"/4": False, "/1": True, "/2": True, "/3": True}
     assert [list(items_in(seen)) for seen in requests(stack.provider, "sorter")] == [[1, 2, 3], [4]]
+
+
+def test_a_retry_after_time_ran_out_reviews_the_new_items_with_the_note(weekly, site, stack, cast):
+    site.pages |= {"/a": feed(item("Prices rise")), "/b": Response(401)}
+    cast.highlighter = in_turn(lambda _: time.sleep(4.3) or Say("Still thinking."), highlights())
+    run = weekly.begin(limits={"minutes": 0.07})
+    run.gate("blocked")
+    site.pages["/b"] = feed(item("Prices fall"))
+    run.approve("blocked", note="Lead with the cuts.")
+
+    assert run.ended().outcome == "accepted"
+    _, again = requests(stack.provider, "highlighter")
+    assert list(items_in(again).values()) == ["Prices rise", "Prices fall"]
+    assert "Lead with the cuts." in again.messages[0]
 
 
 def test_an_access_limit_can_be_skipped_and_a_contradiction_kept(weekly, site, cast):

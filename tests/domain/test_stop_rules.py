@@ -37,6 +37,7 @@ def play(baseline, results, limits=None):
     for result in results:
         this = progress.latest
         this.work = Work(snapshot="work", diffstat="", summary="Done")
+        this.breaches = []
         this.checks = {"tests": result if result.judge == "check" else PASS}
         if this.checks["tests"].passed:
             this.review = Review(verdicts={"tests": APPROVED if result.passed else result, "goal": APPROVED})
@@ -80,7 +81,7 @@ def test_a_round_that_did_not_measure_a_criterion_breaks_its_run():
 
 def test_a_verdict_cannot_outweigh_a_failed_check():
     progress = Progress.start(whole_task(), [Criterion(id="tests", text="Pass", check="true")], "base")
-    progress.latest.checks = {"tests": passing(3)}
+    progress.latest.breaches, progress.latest.checks = [], {"tests": passing(3)}
     progress.latest.review = Review(verdicts={"tests": APPROVED, "goal": APPROVED})
     assert decide(progress, Limits()) == "again"
 

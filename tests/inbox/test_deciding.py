@@ -133,7 +133,7 @@ def test_a_mission_is_started_and_led_through_its_gates_without_javascript(brows
     press(page, "Answer")
 
     decide("permission")
-    assert "One\nline" in run.state.clarifications[0] and HOSTILE in page.locator(".facts").inner_text()
+    assert "One\nline" in run.state.words[0].text and HOSTILE in page.locator(".facts").inner_text()
     assert page.locator(".diff .added").text_content() == "1# new"
     press(page, "Allow once")
 

@@ -1,7 +1,8 @@
 import pytest
 
-from activities.workspace.merging import merge, unresolved
+from activities.workspace.merging import merge
 from activities.workspace.snapshots import Snapshots
+from loopwright.domain.trespasses import conflict_markers
 from tests.support.repos import write
 
 LINES = "1\n2\n3\n4\n5\n"
@@ -40,4 +41,4 @@ def test_a_conflict_leaves_the_work_of_both_sides_in_sight(snapshots):
     assert "ours\n=======\nmine" in snapshots.read(result, "added")
     assert snapshots.read(result, "dropped") == "new"
     assert snapshots.files(result)["image"] == snapshots.files(ours)["image"]
-    assert unresolved(snapshots, ours, result) == ["added"]
+    assert set(conflict_markers(snapshots.diff(ours, result))) == {"added"}

@@ -230,3 +230,19 @@ def test_a_key_doubt_reaches_a_person_even_in_an_unattended_mission(stack, cast,
     cast.researcher, cast.editor = reports(site.alpha), writes_up(doubts=["Whether the price includes tax"])
     run = stack.begin("Mission", mission(repo, sources=[site.url], unattended=True))
     assert "To verify: Whether the price includes tax" in run.gate("question").facts
+
+
+def test_what_was_said_about_a_missions_files_stays_from_researchers_on_the_web(stack, cast, site, repo):
+    plan = plans([{"id": "write", "goal": "Write it up"}], web_questions=["Alpha?"])
+    draft = call("submit", summary="A draft.", tasks=[{"id": "write", "goal": "Write"}])
+    cast.commander = in_turn(call("ask_human", question="Is Codename ours?"), draft, plan)
+    cast.researcher = reports(site.alpha)
+    run = stack.begin("Mission", mission(repo, sources=[site.url]))
+    run.approve("question", note="It is.")
+    run.reject("research", note="Plan for Codename.")
+    run.approve("research", note="Prefer recent sources.")
+    run.gate("execute")
+
+    (researcher,) = requests(stack.provider, "researcher")
+    assert "Prefer recent sources." in researcher.text and "Codename" not in researcher.text
+    assert "Plan for Codename." in requests(stack.provider, "sharpener")[0].text

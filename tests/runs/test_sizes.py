@@ -2,6 +2,7 @@
 
 from loopwright.domain.contracts import RESUME
 from loopwright.domain.gates import MAX_NOTE
+from loopwright.domain.words import Said
 from loopwright.store import runs
 from tests.missions.test_tasks import by_task, task
 from tests.runs.test_mission import mission
@@ -17,14 +18,14 @@ def test_a_state_larger_than_a_payload_is_resumed(stack, cast, repo):
     stack.call(stack.handle(run.id).cancel())
     eventually(lambda: stack.call(stack.handle(run.id).describe()).close_time)
     state = run.state
-    state.clarifications = [f'"{number}\\' + "𠮷" * MAX_NOTE for number in range(70)]
+    state.words = [Said(text=f'"{number}\\' + "𠮷" * MAX_NOTE) for number in range(70)]
     assert len(state.model_dump_json().encode()) > 2**21
     stack.call(stack.store.write(runs.publish, state))
 
     stack.begin("Loop", RESUME, run_id=run.id)
     eventually(lambda: not run.status.outcome)
     run.accepted()
-    assert run.state.clarifications == state.clarifications
+    assert run.state.words == state.words
 
 
 def test_the_output_of_an_earlier_tasks_check_is_kept_only_when_it_fails(stack, cast, repo):

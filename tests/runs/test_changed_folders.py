@@ -1,0 +1,140 @@
+"""`apply` writes only a merged result whose checks passed."""
+
+import pytest
+
+from activities.workspace.folder_lock import locked
+from tests.support.repos import BROKEN, FIXED, git, job, repository, write
+from tests.support.scripts import in_turn, requests, writes
+from tests.support.stack import eventually
+
+EVERY_SCRIPT = "for each in *.py; do python3 -S $each || exit 1; done"
+RENAME = writes({"calc.py": BROKEN.replace("double", "twice")})
+CALLER = "from calc import double\n"
+PYTEST = "python -m pytest -q -p no:cacheprovider"
+
+
+def waiting(stack, cast, folder, maker, check=EVERY_SCRIPT, **fields):
+    cast.maker = maker
+    run = stack.begin("Loop", job(folder, check, **fields))
+    run.gate("deliver")
+    return run
+
+
+def refusal(run):
+    run.approve("deliver", choice="apply")
+    return run.gate("deliver").facts[0]
+
+
+def test_racing_approvals_lose_no_edit_by_whichever_path_they_reach_the_folder(stack, cast, tmp_path):
+    lines = [f"line {number}\n" for number in range(30)]
+    top = repository(tmp_path / "top", {"part/list.txt": "".join(lines)})
+    (tmp_path / "link").symlink_to(top / "part")
+    places = {0: top, 10: top / "part", 20: tmp_path / "link"}
+    edit = "sed -i.old 's/^line {0}$/edit {0}/' $(find . -name list.txt); find . -name '*.old' -delete"
+    runs = [waiting(stack, cast, at, writes({}, edit.format(line)), "true") for line, at in places.items()]
+
+    with locked(top):  # so that all three start at one moment
+        for run in runs:
+            run.approve("deliver", choice="apply")
+        eventually(lambda: not any(run.status.gates for run in runs))
+    assert [run.ended().outcome for run in runs] == ["accepted"] * 3
+    expected = [line.replace("line", "edit") if at in places else line for at, line in enumerate(lines)]
+    assert (top / "part/list.txt").read_text() == "".join(expected)
+    assert git(top, "status", "--porcelain", "--ignored") == " M part/list.txt\n"
+
+
+def test_work_that_fails_with_another_runs_is_not_written_and_can_be_brought_up_to_date(stack, cast, repo):
+    renames = waiting(stack, cast, repo, RENAME)
+    calls = waiting(stack, cast, repo, writes({"caller.py": CALLER}))
+    renames.accepted(choice="apply")
+
+    assert "fails the check tests" in refusal(calls)
+    assert "cannot import name 'double'" in calls.gate("deliver").comparisons[0].evidence["Merged"]
+    assert not (repo / "caller.py").exists()
+
+    cast.maker = writes(
+        {"caller.py": CALLER.replace("double", "twice")}, "grep -q twice calc.py || rm caller.py"
+    )
+    calls.approve("deliver", choice="update")
+    assert calls.gate("deliver").choices == ["branch", "apply"]
+    assert "cannot import name 'double'" in requests(stack.provider, "maker")[-1].text
+    assert not (repo / "caller.py").exists(), "`update` delivers nothing"
+    calls.accepted(choice="apply")
+    assert (repo / "caller.py").read_text() == "from calc import twice\n"
+
+
+def test_a_conflict_in_a_plain_folder_is_resolved_by_the_maker(stack, cast, tmp_path):
+    folder = write(tmp_path / "plain", {"calc.py": BROKEN})
+    run = waiting(stack, cast, folder, writes({"calc.py": FIXED}), limits={"rounds": 1})
+    write(folder, {"calc.py": BROKEN.replace("2\n", "2  # mine\n")})
+    assert "conflict with the work: calc.py" in refusal(run)
+
+    resolved = FIXED.replace("2\n", "2  # mine\n")
+    cast.maker = in_turn(writes({}), writes({"calc.py": resolved}))
+    run.approve("deliver", choice="update")
+    run.accepted()
+    assert "Conflict markers remain in calc.py" in requests(stack.provider, "maker")[-1].results[-1]
+    assert (folder / "calc.py").read_text() == resolved
+
+
+def test_an_edit_during_the_check_of_the_merged_result_is_checked_too(stack, cast, repo):
+    run = waiting(stack, cast, repo, RENAME, f"test ! -e slow || sleep 0.7; {EVERY_SCRIPT}")
+    write(repo, {"slow": ""})
+    run.approve("deliver", choice="apply")
+    eventually(lambda: "Checking the merged result" in run.read("LOG.md"))
+    write(repo, {"caller.py": CALLER})
+
+    assert "fails the check tests" in run.gate("deliver").facts[0]
+    assert (repo / "calc.py").read_text() == BROKEN
+
+
+def test_a_test_that_the_person_added_counts_and_one_that_they_removed_does_not(stack, cast, repo):
+    write(repo, {"test_a.py": "def test_a(): pass\n", "test_b.py": "def test_b(): pass\n"})
+    run = waiting(stack, cast, repo, RENAME, PYTEST)
+    write(repo, {"test_c.py": "def test_c():\n    from calc import double\n"})
+    assert "test_c" in refusal(run)
+
+    for name in ("test_b.py", "test_c.py"):
+        (repo / name).unlink()
+    run.accepted(choice="apply")
+
+
+@pytest.mark.parametrize(("choice", "outcome"), [("tolerate", "accepted"), ("override", "overridden")])
+def test_failures_that_the_person_has_let_through_do_not_block(stack, cast, repo, choice, outcome):
+    write(repo, {"test_a.py": "def test_old(): assert False\ndef test_good(): pass\n"})
+    cast.maker = writes({"calc.py": FIXED})
+    run = stack.begin("Loop", job(repo, PYTEST, limits={"rounds": 1}))
+    run.approve("escalation", choice=choice)
+    run.gate("deliver")
+    write(repo, {"README.md": "Mine.\n"})
+    run.approve("deliver", choice="apply")
+
+    assert (run.ended().outcome, (repo / "calc.py").read_text()) == (outcome, FIXED)
+
+
+def test_nothing_is_applied_in_the_middle_of_a_merge(stack, cast, repo):
+    run = waiting(stack, cast, repo, writes({"calc.py": FIXED}))
+    git(repo, "switch", "--quiet", "--create", "other")
+    git(write(repo, {"README.md": "Other.\n"}), "commit", "--quiet", "--all", "--message", "Other")
+    git(repo, "switch", "--quiet", "main")
+    git(repo, "merge", "--no-ff", "--no-commit", "other")
+    assert "git merge --continue" in refusal(run)
+    run.approve("deliver", choice="update")
+    assert "git merge --continue" in run.gate("deliver").facts[0]
+
+    git(repo, "merge", "--abort")
+    run.accepted(choice="apply")
+
+
+def test_the_merged_result_is_checked_with_the_dependencies_that_the_folder_now_declares(stack, cast, repo):
+    write(repo, {"requirements.txt": "old\n"})
+    setup, check = (
+        "mkdir installed && cp requirements.txt installed",
+        "grep -q old installed/requirements.txt",
+    )
+    run = waiting(stack, cast, repo, RENAME, check, setup=setup)
+    write(repo, {"requirements.txt": "new\n"})
+    assert "fails the check tests" in refusal(run)
+
+    write(repo, {"requirements.txt": "old\nnew\n"})
+    run.accepted(choice="apply")
