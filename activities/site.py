@@ -53,7 +53,11 @@ class Site(Project):
         return account.seconds_limit - account.seconds_used, OutOfBudget.of_time(account)
 
     async def environment(self, ref: Ref | None) -> Environment | None:
-        return Environment.model_validate_json(await self.load(ref)) if ref else None
+        return (
+            Environment.model_validate_json(await self.load(ref), context=self.workspaces.folder)
+            if ref
+            else None
+        )
 
     async def load(self, ref: Ref) -> str:
         return await self.store.read(texts.get, ref)

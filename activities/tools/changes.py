@@ -1,4 +1,4 @@
-"""Seeing and undoing changes. A workspace has no .git, so the engine stands in for it."""
+"""Seeing and undoing changes, by the engine's own record, which no command can alter."""
 
 import asyncio
 

@@ -11,7 +11,7 @@ class Run(Tool, frozen=True):
     """Run a shell command in the workspace and get its output and exit code.
 
     There is no network and no input. Each command starts afresh in the workspace's top folder, and
-    whatever it started ends with it, so start a server and use it within one command.
+    whatever it started ends with it, so start a server and use it within one command. Files in $TMPDIR last.
     """
 
     name = "run"

@@ -1,9 +1,9 @@
 """What a run lends to each of its workspaces: installed packages, a home, caches and git history."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_validator
 
 from activities.workspace.sandbox.toolchains import matching
 from loopwright.domain.rounds import Snapshot
@@ -31,10 +31,21 @@ BUILD_FOLDERS = (
 BUILD_MARKS = "CMakeCache.txt build.ninja"
 
 
+def _where_it_is_now(path: Path, info: ValidationInfo) -> Path:
+    """The data folder may have been restored to another place. A run's own folder keeps its name."""
+    run_folder: Path | None = info.context
+    if not run_folder or run_folder.name not in path.parts:
+        return path
+    return run_folder.joinpath(*path.parts[path.parts.index(run_folder.name) + 1 :])
+
+
+StoredPath = Annotated[Path, AfterValidator(_where_it_is_now)]
+
+
 class Lent(BaseModel, frozen=True):
     """A file or folder. Commands may write to it, and the original never changes."""
 
-    layers: tuple[Path, ...]  # the original, then what was written on top of it while mounted
+    layers: tuple[StoredPath, ...]  # the original, then what was written on top of it while mounted
     is_mounted: bool = True
 
     @classmethod
@@ -48,13 +59,13 @@ class Lent(BaseModel, frozen=True):
 class History(BaseModel, frozen=True):
     """A bare repository whose `tip` holds the baseline."""
 
-    folder: Path
+    folder: StoredPath
     tip: str
     read_at: int  # seconds since 1970
 
 
 class Environment(BaseModel, frozen=True):
-    folder: Path  # holds what the run has made for it
+    folder: StoredPath  # holds what the run has made for it
     baseline: Snapshot = ""
     manifests: Snapshot = ""  # the baseline, as approved installs have changed it
     history: History | None = None
@@ -71,16 +82,16 @@ class Environment(BaseModel, frozen=True):
 
     # What the checks built on the baseline, so that later ones need not start cold.
     warmed_by: tuple[str, ...] = ()
-    builds: dict[str, Path] = Field(default_factory=dict)  # by their paths in the project
+    builds: dict[str, StoredPath] = Field(default_factory=dict)  # by their places in a workspace
     built_at: tuple[Path, ...] = ()  # the workspaces that they name, if those were not shown at `project_at`
 
     @model_validator(mode="before")
     @classmethod
-    def _from_format_1(cls, saved: Any) -> Any:
+    def _from_format_1(cls, saved: Any, info: ValidationInfo) -> Any:
         if not (isinstance(saved, dict) and "origin" in saved):
             return saved
         origin = Path(saved["origin"])
-        products = {path: Lent.of(origin / path) for path in saved["products"]}
+        products = {path: Lent.of(_where_it_is_now(origin, info) / path) for path in saved["products"]}
         return {"folder": origin, "project_at": origin, "products": products}
 
     def holding(self, mark: str) -> list[str]:

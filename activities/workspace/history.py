@@ -116,6 +116,11 @@ def _commit(
     return commit
 
 
+def has_repository(history: History, root: Path) -> bool:
+    marker = root / "history"
+    return marker.exists() and marker.read_bytes() == bytes(history.folder)
+
+
 def write_repository(snapshots: Snapshots, history: History, root: Path, committed: Snapshot) -> None:
     """Give the workspace under `root` a new `.git`, whose latest commit and index hold `committed`."""
     repository = root / "work/.git"
@@ -140,3 +145,4 @@ def write_repository(snapshots: Snapshots, history: History, root: Path, committ
     shutil.copy2(root / "index", root / "next-index")
     snapshots.over(root / "work", root / "next-index").run("read-tree", "--reset", committed)
     (root / "next-index").rename(repository / "index")
+    (root / "history").write_bytes(bytes(history.folder))

@@ -22,7 +22,7 @@ IN_TMP = "jest_* node-compile-cache v8-compile-cache* tsx-*"
 
 def warmest(environment: Environment) -> Environment:
     while (record := _next_folder(environment) / RECORD).exists():
-        environment = Environment.model_validate_json(record.read_bytes())
+        environment = Environment.model_validate_json(record.read_bytes(), context=environment.folder.parent)
     return environment
 
 

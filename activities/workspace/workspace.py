@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from activities.workspace import warming
 from activities.workspace.environment import Environment
 from activities.workspace.git import Git
-from activities.workspace.history import write_repository
+from activities.workspace.history import has_repository, write_repository
 from activities.workspace.lending import Loan
 from activities.workspace.sandbox.paths import real, remove, within
 from activities.workspace.snapshots import Snapshots
@@ -42,7 +42,7 @@ class Workspace:
         self.git.run("read-tree", "--reset", "-u", snapshot)
         if self.loan:
             self.loan = replace(self.loan, environment=warming.warmest(self.loan.environment))
-        self.write_exclusions()
+        self._write_exclusions()
         with_builds = bool(self.loan and self._date_files(self.loan.environment, snapshot))
         kept = self.loan.kept_in_place(with_builds=with_builds) if self.loan else []
         self.git.run("clean", "-ffdxq", *(f"--exclude={_literal(path)}" for path in kept))
@@ -50,6 +50,18 @@ class Workspace:
             self.loan.lay(with_builds=with_builds)
             if history := self.loan.environment.history:
                 write_repository(self._snapshots, history, self.root, committed or snapshot)
+
+    def go_on(self, committed: Snapshot) -> None:
+        """As an agent left it, but for an environment that an install has replaced or a restore has moved."""
+        if self.loan:
+            self.loan = self.loan.as_laid() or self.loan.lay(with_builds=False)
+        self._write_exclusions()
+        if (
+            self.loan
+            and (history := self.loan.environment.history)
+            and not has_repository(history, self.root)
+        ):
+            write_repository(self._snapshots, history, self.root, committed)
 
     def _date_files(self, environment: Environment, snapshot: Snapshot) -> bool:
         """Build tools go by time, so the baseline's files are made older than its builds, and changes newer.
@@ -73,7 +85,7 @@ class Workspace:
         for path in paths:
             os.utime(f"{self.folder}/{path}", (moment, moment), follow_symlinks=False)
 
-    def write_exclusions(self) -> None:
+    def _write_exclusions(self) -> None:
         patterns = [*map(_literal, self._lent_paths()), *self._unwanted]
         (self.root / "exclude").write_text("\n".join(patterns), errors="surrogateescape")
 

@@ -47,7 +47,7 @@ class Workspaces:
                 self._snapshots, root, Loan(environment, root, mounts) if environment else None, exclude
             )
             if _is_marked(root / "purpose", purpose):
-                _go_on(workspace)
+                workspace.go_on(committed or snapshot)
             else:
                 (root / "purpose").unlink(missing_ok=True)
                 workspace.reset(snapshot, committed)
@@ -118,13 +118,6 @@ class Workspaces:
         with suppress(OSError):
             remove(latest)
         return successor
-
-
-def _go_on(workspace: Workspace) -> None:
-    """An agent keeps the environment that it began with, unless an install has replaced that."""
-    if workspace.loan:
-        workspace.loan = workspace.loan.as_laid() or workspace.loan.lay(with_builds=False)
-    workspace.write_exclusions()
 
 
 def _is_marked(marker: Path, expected: str | None) -> bool:
