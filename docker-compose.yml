@@ -108,12 +108,24 @@ services:
       TEMPORAL_ADDRESS: temporal:7233
       TEMPORAL_DEFAULT_NAMESPACE: loopwright
     networks: [ui] # it can answer gates and has no login, so workers have no route to it
-    ports: ["127.0.0.1:8233:8080"]
     depends_on:
       temporal: { condition: service_healthy }
     healthcheck:
       <<: *timing
       test: [CMD, nc, -z, 127.0.0.1, "8080"]
+
+  # The UI answers any Host, so without this a web page that rebinds its name could answer gates.
+  ui-guard:
+    <<: *loopwright
+    entrypoint: [tini, --, /opt/loopwright/bin/python, -m, worker.forwarding]
+    command: ["8233", temporal-ui, "8080"]
+    networks: [ui]
+    ports: ["127.0.0.1:8233:8233"]
+    depends_on:
+      temporal-ui: { condition: service_healthy }
+    healthcheck:
+      <<: *timing
+      test: [CMD, curl, --fail, --silent, --noproxy, "*", "http://127.0.0.1:8233/"]
 
   worker:
     <<: *loopwright

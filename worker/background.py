@@ -149,6 +149,8 @@ def replaced_worker(settings: Settings) -> str | None:
 def _starting(settings: Settings) -> FileLock:
     _require_unmanaged(settings)
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if (found := settings.home.stat()).st_mode & 0o077 and found.st_uid == os.geteuid():
+        settings.home.chmod(0o700)  # it holds both databases, whoever made it
     return FileLock(settings.home / "up.lock", is_singleton=True)  # so that its holder may take it again
 
 

@@ -25,7 +25,8 @@ def temporal_binary(settings: Settings) -> Path:
     if on_path := shutil.which("temporal"):
         return Path(on_path)
     tools = settings.home / "tools"
-    tools.mkdir(parents=True, exist_ok=True)
+    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    tools.mkdir(exist_ok=True)
     with FileLock(tools / "install.lock"):
         link = tools / "temporal"  # made last, so that an interrupted install is done again
         if not link.exists():

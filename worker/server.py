@@ -26,8 +26,8 @@ RETENTION = timedelta(days=3650)
 TRIES = 3
 DYNAMIC_CONFIG = (
     "history.transferProcessorMaxPollRPS=1000",  # else each activity waits about 80 ms to be dispatched
-    'frontend.httpAllowedHosts=["none.invalid"]',  # the HTTP API cannot be turned off, and we do not use it
 )
+NO_HTTP_API = 'frontend.httpAllowedHosts=["none.invalid"]'  # it cannot be turned off
 # The Fetch standard has browsers refuse these ports. Temporal's own web ports answer any `Host`, so where
 # there is no private network, this is what keeps pages away from them.
 BROWSERS_REFUSE = (6665, 6666, 6667, 6668, 6669, 6697, 6566, 4045, 3659, 1719, 1720, 1723, 5061, 5060, 10080)
@@ -92,7 +92,7 @@ def _command(settings: Settings, program: Path, ports: dict[str, int]) -> list[s
         *(word for option, port in ports.items() for word in (option, str(port))),
         *("--namespace", settings.temporal.namespace, "--sqlite-pragma", "journal_mode=WAL"),
         *("--db-filename", str(histories.database(settings.home))),
-        *(word for value in DYNAMIC_CONFIG for word in ("--dynamic-config-value", value)),
+        *(word for value in (*DYNAMIC_CONFIG, NO_HTTP_API) for word in ("--dynamic-config-value", value)),
     ]
 
 

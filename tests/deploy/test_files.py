@@ -47,7 +47,7 @@ def test_compose_is_pinned_watched_unprivileged_and_on_loopback():
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", [])), name
         assert "healthcheck" in service or service["restart"] == "no", name
         assert service["security_opt"] == ["no-new-privileges:true"] and "privileged" not in service
-        for variable, value in service["environment"].items():
+        for variable, value in service.get("environment", {}).items():
             if re.search("PASSWORD|PWD|TOKEN|KEY", variable):
                 assert value in ("", *REQUIRED.values()), f"{variable} has a default"
 
@@ -61,7 +61,8 @@ def test_compose_is_pinned_watched_unprivileged_and_on_loopback():
     def meet(*names):
         return set.intersection(*(set(services[name].get("networks", ["default"])) for name in names))
 
-    assert not meet("worker", "temporal-ui") and not meet("worker", "inbox")
+    assert not any(meet("worker", other) for other in ("temporal-ui", "ui-guard", "inbox"))
+    assert meet("ui-guard", "temporal-ui") and "ports" not in services["temporal-ui"]
     assert all(meet(ours, needed) for ours in ("worker", "inbox") for needed in ("postgres", "temporal"))
     assert re.findall(r"^USER (.*)", dockerfile, re.MULTILINE) == ["$USER_ID"]
     assert "ARG USER_ID=1000" in dockerfile and worker["build"]["args"]["USER_ID"] == 1000
@@ -77,7 +78,7 @@ def test_compose_accepts_the_file_and_demands_each_secret():
     done = run(*command, **REQUIRED)
     assert (done.returncode, done.stderr) == (0, "")
     environments = [
-        {name: service["environment"] for name, service in services.items()}
+        {name: service.get("environment") for name, service in services.items()}
         for services in (json.loads(done.stdout)["services"], compose_services())
     ]
     assert environments[0] == environments[1], "the other tests read the file as Compose does"

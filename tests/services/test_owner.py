@@ -12,7 +12,9 @@ import pytest
 from playwright.sync_api import Error, sync_playwright
 
 from activities.sources.rendering import find_chromium
+from tests.deploy.files import compose_services
 from tests.inbox.conftest import ONLY_OURS
+from tests.sources.site import Site
 from tests.support.stack import eventually
 from worker import isolation, processes
 from worker.isolation import LOOPBACK, Accounts
@@ -111,6 +113,27 @@ def test_the_ui_answers_only_its_own_pages_on_every_request(stack, headers, code
     with httpx2.Client(base_url=processes.running(stack.home, "server").ui, trust_env=False) as browser:
         assert "default" in browser.get(API).text
         assert browser.get(API, headers=headers).status_code == code
+
+
+def test_the_guard_of_the_compose_file_refuses_other_names():
+    with Site({"/": "<p>The UI</p>"}) as ui:
+        with socket.create_server((LOOPBACK, 0)) as free:
+            port = str(free.getsockname()[1])
+        module = compose_services()["ui-guard"]["entrypoint"][-2:]
+        with subprocess.Popen([sys.executable, *module, port, *ui.address.split(":")]) as guard:
+            try:
+                eventually(psutil.Process(guard.pid).net_connections)
+                with httpx2.Client(base_url=f"http://{LOOPBACK}:{port}", trust_env=False) as browser:
+                    assert "The UI" in browser.get("/").text
+                    assert browser.get("/", headers={"Host": "rebound.example"}).status_code == 403
+            finally:
+                guard.kill()
+
+
+def test_the_data_folder_is_closed_to_others_even_if_it_was_there_before(stack):
+    stack.home.chmod(0o755)
+    stack.cli("up")
+    assert stack.home.stat().st_mode & 0o777 == 0o700
 
 
 def test_without_namespaces_no_page_reaches_temporal_and_doctor_says_who_does(own_stack, tmp_path):
