@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Literal
 
 from sqlalchemy import select
 from temporalio.client import Client
@@ -36,14 +37,16 @@ from activities.site import Resources
 from activities.sources.fetcher import Fetcher
 from activities.workspace.sandbox import Sandbox
 from loopwright import tokens
+from loopwright.installation import Installation
 from loopwright.settings import Settings
 from loopwright.store.database import Store
 from worker import logs, metrics, processes
-from worker.background import CONFIGURATION_VARIABLE, key_names
+from worker.background import CONFIGURATION_VARIABLE, WATCH_SECONDS, key_names
 from worker.client import address
 from worker.documents import DocumentReader
 from worker.health import Health
 from worker.inbox import WithInbox, inbox_url, run_path
+from worker.schedules import correct_schedules
 from worker.starting import find_namespace, join, patiently
 from worker.upgrading import Upgrader
 from workflows.brief import Brief
@@ -76,32 +79,45 @@ RUNNER = SandboxedWorkflowRunner(
 THREADS = 64
 ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
+Reason = Literal["told", "replaced"]
+
 log = logging.getLogger(__name__)
 
 
-async def serve(settings: Settings, log_file: Path | None = None) -> None:
-    """Returns after SIGTERM or SIGINT, once the work in hand is done."""
+async def serve(settings: Settings, installation: Installation, log_file: Path | None) -> Reason:
+    """Returns after SIGTERM, SIGINT or a change of the installation, once the work in hand is done."""
     meter = metrics.start(settings.worker.metrics, logs.start(settings, log_file))
     loop, health = asyncio.get_running_loop(), Health()
     loop.set_default_executor(ThreadPoolExecutor(THREADS))
     gc.freeze()  # the modules, which the collector would otherwise walk again and again
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    serving = asyncio.create_task(_serve(settings, meter, health))
+    serving = asyncio.create_task(_serve(settings, installation, meter, health))
+    reasons: set[Reason] = set()
 
-    def stop() -> None:
+    def stop(reason: Reason) -> None:
+        reasons.add(reason)
         if health.stage != "draining":  # a second signal must not cut the drain short
             health.stage = "draining"
             log.info("Stopping. The work in hand has %g seconds.", settings.worker.drain_seconds)
             serving.cancel()
 
+    async def watch_installation() -> None:
+        while not await asyncio.to_thread(lambda: installation.is_replaced):  # noqa: ASYNC110
+            await asyncio.sleep(WATCH_SECONDS)
+        log.info("The installation has changed, so the worker starts afresh.")
+        stop("replaced")
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, stop)
+        loop.add_signal_handler(number, stop, "told")
+    watching = asyncio.create_task(watch_installation())
     with suppress(asyncio.CancelledError):
         await serving
+    watching.cancel()
     log.info("Stopped.")
+    return "told" if "told" in reasons else "replaced"
 
 
-async def _serve(settings: Settings, meter: MetricMeter, health: Health) -> None:
+async def _serve(settings: Settings, installation: Installation, meter: MetricMeter, health: Health) -> None:
     options = settings.worker
     async with AsyncExitStack() as stack:
 
@@ -136,9 +152,10 @@ async def _serve(settings: Settings, meter: MetricMeter, health: Health) -> None
         )
         await upgrader.upgrade_all()  # before polling, since today's code cannot replay those histories
         meanwhile(upgrader.keep_looking())
+        await correct_schedules(client)
         async with _worker(client, resources):  # leaving it drains; if its polling fails for good, it raises
             health.stage = "serving"
-            _announce(settings)
+            _announce(settings, installation)
             await asyncio.Event().wait()
 
 
@@ -169,11 +186,16 @@ def engine_addresses(settings: Settings, store: Store) -> WithInbox:
     return WithInbox(settings, [address(settings), *ui, *database, *monitoring, *settings.sandbox.off_limits])
 
 
-def _announce(settings: Settings) -> None:
-    if not (settings.worker.managed or processes.running(settings.home, "worker")):
+def _announce(settings: Settings, installation: Installation) -> None:
+    other = processes.running(settings.home, "worker")  # itself, if it has started afresh
+    if not (settings.worker.managed or (other and other.pid != os.getpid())):
         configuration = os.environ.get(CONFIGURATION_VARIABLE, "")
         record = processes.Record.of(
-            os.getpid(), address=address(settings), keys=key_names(settings), configuration=configuration
+            os.getpid(),
+            address=address(settings),
+            keys=key_names(settings),
+            configuration=configuration,
+            installation=installation,
         )
         processes.remember(settings.home, "worker", record)
     log.info("Serving the task queue %s at %s.", settings.temporal.task_queue, address(settings))

@@ -1,6 +1,7 @@
 """A run's state and log, and publishing them to the store and to Temporal's UI."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count
 
@@ -49,7 +50,7 @@ async def execute_locally(contract: Contract[In, Out], message: In) -> Out:
         message,
         result_type=contract.returns,
         start_to_close_timeout=timedelta(minutes=2),
-        retry_policy=RETRIES,
+        retry_policy=replace(RETRIES, maximum_attempts=0),  # no cap: a full disk may last for days
     )
     return result
 

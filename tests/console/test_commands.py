@@ -196,9 +196,8 @@ def test_the_demo_needs_no_key_repairs_a_failed_round_and_cleans_up(own_stack, t
 def test_a_port_taken_while_the_server_starts_is_no_failure(own_stack, tmp_path):
     unlucky = tmp_path / "temporal"
     complaint = "listen tcp 127.0.0.1:7233: bind: address already in use"
-    unlucky.write_text(
-        f'#!/bin/sh\nmkdir tried && echo {complaint} && exit 1\nexec {own_stack.binary} "$@"\n'
-    )
+    once = f"[ $1 = server ] && mkdir tried && echo {complaint} && exit 1"
+    unlucky.write_text(f'#!/bin/sh\n{once}\nexec {own_stack.binary} "$@"\n')
     unlucky.chmod(0o755)
     own_stack.cli("up", env=own_stack.env | {"LOOPWRIGHT_TEMPORAL__BINARY": str(unlucky)})
     assert complaint in (own_stack.home / "server.log").read_text()
