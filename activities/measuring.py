@@ -65,11 +65,9 @@ class Examiner:
 
     async def baseline(self, criterion: JobCriterion) -> Result:
         run = await self._once(criterion, self.order.base)
-        loan = self.shell.workspace.loan
-        environment = loan.environment if loan else None
-        obstacle = await asyncio.to_thread(diagnose, self.site, environment, self.order.base, criterion, run)
+        obstacle, loan = await self._obstacle(criterion, run), self.shell.workspace.loan
         # A later task's baseline holds makers' work, and a planned check may need what a task will make.
-        is_untouched = not (environment and environment.baseline) or environment.baseline == self.order.base
+        is_untouched = not loan or loan.environment.baseline in ("", self.order.base)
         is_the_persons = any(
             (each.id, each.check) == (criterion.id, criterion.check) for each in self.site.job.criteria
         )
@@ -79,8 +77,7 @@ class Examiner:
             )
             raise BadInput(f"The check `{criterion.check}` cannot run: {obstacle}.\n{last_lines(run.output)}")
         faults = checks.faults(run, criterion, run)
-        if faults and obstacle and not criterion.hidden:
-            faults.append(f"it may be unable to run, since {obstacle}")
+        faults += [f"it cannot run yet, since {obstacle}"] if obstacle and not criterion.hidden else []
         result = await self._result(criterion, run, run, faults)
         named = run.failures[: min(MOST_NAMED, MOST_NAMED_IN_ALL // len(self.order.criteria))]
         return result.model_copy(update={"failing": [shorten(test, 200) for test in named]})
@@ -109,7 +106,20 @@ class Examiner:
             earlier = await self._run(criterion, versions.judged)  # a change must show twice to be believed
         if not run.agrees_with(earlier):
             return await self._flaky(criterion, run, earlier, expected)
+        if (
+            faults
+            and await self._obstacle(criterion, before)
+            and (obstacle := await self._obstacle(criterion, run))
+        ):
+            cause = "it cannot run" if criterion.hidden else f"it cannot run, since {obstacle}"
+            result = await self._result(criterion, run, expected, [cause], remark)
+            return result.model_copy(update={"obstacle": True})
         return await self._result(criterion, run, expected, faults, remark)
+
+    async def _obstacle(self, criterion: JobCriterion, run: CheckRun) -> str | None:
+        loan = self.shell.workspace.loan
+        environment = loan.environment if loan else None
+        return await asyncio.to_thread(diagnose, self.site, environment, self.order.base, criterion, run)
 
     async def _expectation(
         self, criterion: JobCriterion, before: CheckRun, reference: Snapshot, run: CheckRun

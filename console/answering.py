@@ -43,7 +43,8 @@ def prompt(engine: Engine, run_id: str, gate: Gate) -> bool:
         choice = numbered.get(typed, typed)
         if choice in gate.choices or (gate.takes_model and ":" in choice):
             wants_note = choice == NOTE or gate.kind == "escalation"
-            note = input("Note for the agents (optional): ").strip() if wants_note else ""
+            label = "The new command" if choice in gate.needs_note else "Note for the agents (optional)"
+            note = input(f"{label}: ").strip() if wants_note else ""
             answer(engine, run_id, "approve", False, gate=gate.id, choice=choice, note=note)
             return True
         match typed:

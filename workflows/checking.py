@@ -13,7 +13,7 @@ from loopwright.domain.contracts import (
     Measure,
 )
 from loopwright.domain.rounds import Progress, Results, Snapshot, failed
-from loopwright.domain.text import Ref, listing
+from loopwright.domain.text import Ref, last_lines, listing
 from loopwright.domain.whole import parts_in
 from workflows.run import Run
 
@@ -82,7 +82,9 @@ async def _measure(run: Run, order: Measure, occasion: str) -> Results:
         already = f" Already failing: {listing(result.failing, 100)}" if len(result.failing) > 5 else ""
         kind: EventKind = "failure" if order.snapshot and not result.passed else "step"
         verdict = "pass" if result.passed else "FAIL"
-        run.log(f"Check {criterion}, {occasion}: {verdict}, {result.summary}.{already}", kind)
+        # Without tests to name, only the output says why it fails.
+        ending = "" if result.passed or result.tally else f"\n{last_lines(result.excerpt, 8)}".rstrip()
+        run.log(f"Check {criterion}, {occasion}: {verdict}, {result.summary}.{already}{ending}", kind)
     return results
 
 

@@ -25,13 +25,14 @@ async def loop(run: Run, progress: Progress) -> None:
         documents = name == WHOLE or (phase == "make" and number > 1)
         await run.enter(phase, f"{title(name)}, round {number}: {news}", documents=documents)
 
-    if progress.baseline is None:
-        await enter("baseline", "measuring the baseline.")
-        progress.baseline = await measure(run, progress, None)
-        progress.guards = [guard for guard in progress.guards if progress.baseline[guard.id].passed]
     if progress.outcome == "passed" and progress.latest.breaches is None:  # under a version without the audit
         progress.outcome = None
     while not progress.outcome:
+        progress.correct(run.state.grants.checks)
+        if progress.baseline is None:
+            await enter("baseline", "measuring the baseline.")
+            progress.baseline = await measure(run, progress, None)
+            progress.guards = [guard for guard in progress.guards if progress.baseline[guard.id].passed]
         this = progress.latest
         if this.work is None:
             await enter("make", "the maker is at work.")
@@ -168,6 +169,10 @@ async def _escalate(run: Run, progress: Progress, why: Escalation) -> None:
         case "tolerate":
             state.grants.tolerated += failed(progress.latest.checks or {})
             progress.measure_again()
+        case choice if criterion := questions.correctable(progress).get(choice):
+            state.grants.checks[criterion.id] = answer.note
+            progress.measure_again()
+            progress.forgiven = len(progress.rounds)
         case _:
             if answer.choice == "stronger":
                 progress.role = questions.stronger_role(state, progress.role) or progress.role

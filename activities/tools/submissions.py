@@ -68,6 +68,11 @@ class SubmitWork(Tool, frozen=True):
     samples: list[InnerPath] = Field(
         default_factory=list, max_length=20, description="Files to show for criteria that a person judges."
     )
+    keep_ignored: list[InnerPath] = Field(
+        default_factory=list,
+        max_length=100,
+        description="New files that belong to the work though git ignores them.",
+    )
 
     async def use(self, bench: Bench) -> Submitted:
         work = await asyncio.to_thread(self._take, bench)
@@ -83,7 +88,7 @@ class SubmitWork(Tool, frozen=True):
 
     def _take(self, bench: Bench) -> Work:
         making = bench.briefed(Making)
-        snapshots, snapshot = bench.site.snapshots, bench.workspace.snapshot()
+        snapshots, snapshot = bench.site.snapshots, bench.workspace.snapshot(self.keep_ignored)
         remarks = {
             "Verification": self.verification,
             "Risks": " ".join(self.risks),
@@ -98,4 +103,7 @@ class SubmitWork(Tool, frozen=True):
             summary=abridge(report, 12_000),
             impossible=self.status == "impossible",
             samples=self.samples,
+            left_out=[]
+            if making.task.read_only
+            else [bench.site.mask(path) for path in bench.workspace.left_out()[:100]],
         )

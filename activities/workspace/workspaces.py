@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -91,13 +91,6 @@ class Workspaces:
                     make_once, root, lambda draft: Workspace(self._snapshots, draft).reset(snapshot)
                 )
         return Workspace(self._snapshots, root)
-
-    def discard(self, is_spent: Callable[[str], bool]) -> None:
-        """Remove the folders of these names. Any checkout can be made again from the snapshots."""
-        for folder in self.folder.glob("*"):
-            if folder != self._snapshots.folder and is_spent(folder.name):
-                with suppress(OSError):  # what cannot go now is left to `prune`
-                    remove(folder)
 
     def _free_generation(self, folder: Path, purpose: str | None) -> Path:
         """A frozen worker may wake and write, so a copy that is still marked busy is left to it."""

@@ -1,5 +1,6 @@
 """Whether a run of a check proves its criterion. Exit code 0 is not enough."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from loopwright.domain.job import JobCriterion
+from loopwright.domain.protection import folder_of
 from loopwright.domain.rounds import Tally
 from loopwright.domain.text import counted, listing
 
@@ -50,7 +52,7 @@ class CheckRun(BaseModel, frozen=True):
 
 def report_path(criterion: JobCriterion) -> str | None:
     own = _OWN_REPORT.search(criterion.check or "")
-    return criterion.report or (own[1] if own else None)
+    return criterion.report or (posixpath.join(folder_of(criterion.check or ""), own[1]) if own else None)
 
 
 def owes_report(criterion: JobCriterion, baseline: CheckRun) -> bool:

@@ -45,6 +45,9 @@ class Gate(BaseModel, frozen=True):
     attachment: Ref | None = None
     agent: str = ""  # whose request or work it is about
     takes_model: bool = False
+    needs_note: list[str] = Field(
+        default_factory=list
+    )  # choices whose note is a command, not words for agents
     lacking: str = ""  # what a step stopped for want of: "usd", "minutes", a model or "a fix"
 
     @classmethod
@@ -102,12 +105,14 @@ def read_answer(
     gate = gates[signal.gate]
     if signal.amount and gate.kind != "budget":
         raise BadInput("`amount` belongs to budget gates")
-    choice = _choice(gate, signal.choice)
+    choice, note = _choice(gate, signal.choice), (signal.note or "").strip()
+    if approved and choice in gate.needs_note and (not note or "\0" in note):
+        raise BadInput(f"the choice `{choice}` needs the new command as its note")
     return Answer(
         gate=gate.id,
         approved=approved,
         choice=choice if approved else "",
-        note=(signal.note or "").strip(),
+        note=note,
         by=signal.by or "",
         amount=signal.amount,
     )

@@ -67,3 +67,4 @@ class Grants(BaseModel):
     secrets: list[str] = Field(default_factory=list)  # by name, so that they stay masked
     installs: list[str] = Field(default_factory=list)
     tolerated: list[str] = Field(default_factory=list)  # criteria whose old failures may stay
+    checks: dict[str, str] = Field(default_factory=dict)  # as a person corrected them, by criterion

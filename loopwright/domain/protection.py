@@ -1,5 +1,6 @@
 """Which files a maker may change, and which of its changes the checks do not get to see."""
 
+import posixpath
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -56,6 +57,20 @@ def mentions(text: str, name: str) -> bool:
     return re.search(rf"(?<![A-Za-z0-9_-]){re.escape(name)}(?![A-Za-z0-9_-])", text) is not None
 
 
+def folder_of(check: str) -> str:
+    """Where a check that begins with `cd` runs. Empty for the top folder."""
+    moving = re.match(r"cd ('[^']+'|[\w./-]+) *&&", check)
+    return posixpath.normpath(moving[1].strip("'")) if moving else ""
+
+
+def _with_whole_paths(check: str) -> str:
+    if not (folder := folder_of(check)):
+        return check
+    return " ".join(
+        [check, *(posixpath.normpath(f"{folder}/{word}") for word in re.findall(r"[\w./-]+", check))]
+    )
+
+
 def is_test(path: str) -> bool:
     return _TESTS.match_file(path)
 
@@ -77,7 +92,7 @@ def protected_changes(
     if protect is not None and not protect:
         return []
     chosen = _DEFAULT if protect is None else patterns((*protect, *RUNNER_CONFIGURATION))
-    commands = " ".join(criterion.check or "" for criterion in criteria)
+    commands = " ".join(_with_whole_paths(criterion.check or "") for criterion in criteria)
 
     @cache
     def has_tests() -> bool:

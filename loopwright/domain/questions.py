@@ -31,6 +31,7 @@ def escalation(run: RunState, progress: Progress, why: Escalation) -> Gate:
     cause = {
         "impossible": f"The maker stopped: {shorten(claim, 1_500)}",
         "stall": f"No progress on {listing(why.stalled)} in {counted(limits.stall, 'round')}.",
+        "obstacle": f"The check of {listing(why.stalled)} cannot run, and could not on the baseline.",
         "cap": f"Still failing after {counted(limits.rounds, 'round')}.",
     }[why.cause]
     meanings = {"retry": f"Up to {counted(limits.rounds, 'more round')}; a note goes to the maker"}
@@ -40,8 +41,14 @@ def escalation(run: RunState, progress: Progress, why: Escalation) -> Gate:
     failed_checks = failed(progress.latest.checks or {}).values()
     if failed_checks and all(result.only_old_failures for result in failed_checks):
         meanings["tolerate"] = "Let tests that already failed at the baseline go on failing"
+    corrections = correctable(progress)
+    meanings |= {
+        choice: f"Replace `{shorten(each.check or '', 200)}` with the command in the note, and check again"
+        for choice, each in corrections.items()
+    }
     return Gate.offering(
         meanings,
+        needs_note=list(corrections),
         kind="escalation",
         question=f"{title(progress.task.id)} needs you. {cause}",
         facts=[*_attempts(progress), *_breaches(progress)],
@@ -49,6 +56,12 @@ def escalation(run: RunState, progress: Progress, why: Escalation) -> Gate:
         comparisons=[_side_by_side(progress, each) for each in (why.stalled or tuple(failures))[:10]],
         subject=progress.head,
     )
+
+
+def correctable(progress: Progress) -> dict[str, JobCriterion]:
+    """The criteria whose checks fail, by the choice that corrects each."""
+    failing = [each for each in progress.measured if each.id in failed(progress.latest.checks or {})]
+    return {"correct" if len(failing) == 1 else f"correct:{each.id}": each for each in failing}
 
 
 def _attempts(progress: Progress) -> Iterator[str]:
@@ -108,7 +121,7 @@ def said_at(gate: Gate, answer: Answer) -> Said | None:
     said = Said(text=answer.note, gate=answer.gate, approved=answer.approved, agent=gate.agent)
     if gate.kind == "question" and gate.agent and (answer.approved or answer.note):
         return said.model_copy(update={"text": words(answer), "question": gate.question})
-    return said if said.text else None
+    return said if said.text and answer.choice not in gate.needs_note else None
 
 
 def permission(agent: str, petition: Petition) -> Gate:
@@ -127,6 +140,7 @@ def permission(agent: str, petition: Petition) -> Gate:
         "Files": ", ".join(asked.paths),
         "Its reason": asked.reason,
         "Its way back": asked.way_back,
+        "What it changes in manifests and lock files": asked.action == "dependency" and "joins the work",
         "It runs among the maker's changes": petition.diffstat,
         "The change": petition.excerpt,
     }
@@ -202,6 +216,8 @@ def deliver(run: RunState, whole: Progress, inspected: Inspected, refused: Deliv
     facts = [f"The last delivery was refused, and changed nothing: {refused.refusal}"] if refused else []
     facts += assurance(run, whole)
     facts.append(f"Changes: {inspected.diffstat.splitlines()[-1].strip()}")
+    if left_out := sorted({path for each in run.tasks.values() if each.work for path in each.work.left_out}):
+        facts.append(f"Left out, since git ignores them: {listing(left_out, 30)}")
     facts += inspected.branch.facts()
     facts += [f"Every one of those files is named in {inspected.all_files}"] * bool(inspected.all_files)
     choices = [*inspected.routes, *[WITH_SECRETS] * bool(inspected.branch.works_secrets)]
@@ -248,6 +264,7 @@ def assurance(run: RunState, whole: Progress) -> list[str]:
         facts += [f"Check {name}: {shorten(result.summary, 400)}" for name, result in last.checks.items()]
     else:
         facts.append("No criterion has a command to check it.")
+    facts += [f"You corrected the check of {name} to `{check}`." for name, check in run.grants.checks.items()]
     if not last.verifier:
         return [*facts, "Not independently verified: no verifier has judged this work."]
     facts.append(f"Judged by {last.verifier}, which never saw the maker's conversation.")
@@ -259,7 +276,7 @@ def assurance(run: RunState, whole: Progress) -> list[str]:
     if Model.parse(last.verifier).name in {Model.parse(maker).name for maker in makers}:
         facts.append("The verifier is the same model as the maker, so they may share blind spots.")
     if run.grants.tests:
-        facts.append(f"You allowed changes to these tests: {listing(run.grants.tests)}")
+        facts.append(f"You allowed changes to these tests or manifests: {listing(run.grants.tests)}")
     if run.grants.installs:
         facts.append(f"The checks ran after these installs: {listing(run.grants.installs)}")
     return facts

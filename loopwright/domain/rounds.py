@@ -1,6 +1,6 @@
 """The record of one task: what each round made, and how it measured up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
@@ -37,6 +37,7 @@ class Result(BaseModel, frozen=True):
     fingerprint: str = ""
     findings: int = 0
     flaky: bool = False
+    obstacle: bool = False  # the check cannot run, and could not on the baseline either
     only_old_failures: bool = False
     failing: list[str] = Field(default_factory=list)  # at the baseline only
 
@@ -52,6 +53,7 @@ class Work(BaseModel, frozen=True):
     summary: str
     impossible: bool = False
     samples: list[str] = Field(default_factory=list)
+    left_out: list[str] = Field(default_factory=list)  # new files that the project's ignore rules match
 
 
 class Review(BaseModel):
@@ -150,6 +152,17 @@ class Progress(BaseModel):
         assert self.latest.work
         self.latest.work = self.latest.work.model_copy(update={"impossible": False})
         self.latest.breaches = self.latest.checks = None
+
+    def correct(self, checks: Mapping[str, str]) -> None:
+        """Take the commands that a person has put in place of these criteria's checks."""
+        for criteria in (self.criteria, self.guards):
+            for index, each in enumerate(criteria):
+                if each.check and (check := checks.get(each.id, each.check)) != each.check:
+                    text = each.text.replace(f"`{each.check}`", f"`{check}`")
+                    criteria[index], self.baseline = (
+                        each.model_copy(update={"check": check, "text": text}),
+                        None,
+                    )
 
     def send_back(self, note: str) -> None:
         self.forgiven, self.outcome = len(self.rounds), None

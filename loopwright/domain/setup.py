@@ -1,6 +1,5 @@
 """What `setup = "auto"` runs, going by a project's lock files, and which files declare its dependencies."""
 
-import posixpath
 import re
 import shlex
 import tomllib
@@ -8,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from loopwright.domain.protection import patterns
+from loopwright.domain.protection import folder_of, patterns
 
 AUTO = "auto"
 
@@ -67,9 +66,9 @@ class Proposal:
 def propose(files_in: Callable[[str], Files], checks: str) -> Proposal:
     """A check that starts with `cd` may be about a project of its own, or about one part of a workspace."""
     top = _propose("", files_in(""), checks)
-    if not (moving := re.match(r"cd ('[^']+'|[\w./-]+) *&&", checks)):
+    if not (folder := folder_of(checks)):
         return top
-    inner = _propose(folder := posixpath.normpath(moving[1].strip("'")), files_in(folder), checks)
+    inner = _propose(folder, files_in(folder), checks)
     is_locked = any(map(LOCK_FILES.match_file, inner.files))
     is_apart = is_locked or not top.commands.keys() & inner.commands.keys()
     return inner if inner.commands and is_apart else top

@@ -11,7 +11,7 @@ from loopwright.domain.rounds import Progress, Result, Tally
 
 @dataclass(frozen=True)
 class Escalation:
-    cause: Literal["impossible", "stall", "cap"]
+    cause: Literal["impossible", "obstacle", "stall", "cap"]
     stalled: tuple[str, ...] = ()
 
 
@@ -23,6 +23,10 @@ def decide(progress: Progress, limits: Limits) -> Decision:
         return Escalation("impossible")
     if progress.latest.breaches == [] and not progress.unproven():
         return "pass"
+    if obstructed := tuple(
+        name for name, result in (progress.latest.checks or {}).items() if result.obstacle
+    ):
+        return Escalation("obstacle", obstructed)
     histories = {criterion.id: _history(progress, criterion.id) for criterion in progress.owed}
     return _after_failure(histories, len(progress.rounds) - progress.forgiven, limits)
 

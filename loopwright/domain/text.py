@@ -18,7 +18,7 @@ _INCIDENTAL = re.compile(
     | /(?:tmp|var/folders)/[^\s'":]+
     | \b(?:line|pid|seed)[\ =:]+\d+ | (?<=\w):\d+(?=[:)])           # positions move with any edit
     | (?:localhost|\d\.\d+\.\d+\.\d+|::1?\]?)(?::|['"],\ )\d{4,5}\b  # ports, which the kernel picks at random
-    | (?i:port)\W{1,4}\d{4,5}\b | (?<=[\s'"=]):\d{5}\b
+    | (?i:port)\W{1,4}\d{4,5}\b | (?:(?<=[\s=])|(?<=[\s=]['"])):\d{5}\b
     | \bgoroutine\ \d+ | \(node:\d+\) | (?<='\ )\(\d+\)(?=\ panicked)       # ids of processes and threads
     """,
     re.VERBOSE,

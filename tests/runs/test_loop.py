@@ -63,7 +63,7 @@ def test_two_rounds_without_progress_escalate_with_the_evidence_side_by_side(sta
     gate = run.gate("escalation")
 
     assert "No progress on tests in 2 rounds" in gate.question
-    assert gate.choices == ["retry", "stronger", "override"]
+    assert gate.choices == ["retry", "stronger", "override", "correct"]
     (comparison,) = gate.comparisons
     assert list(comparison.evidence) == ["Round 1", "Round 2"]
     assert all("AssertionError: 7" in evidence for evidence in comparison.evidence.values())
