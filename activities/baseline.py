@@ -8,7 +8,6 @@ from activities.workspace import installing
 from activities.workspace.capturing import read_folder
 from loopwright.domain.contracts import CAPTURE, PREPARE, ForRun, Prepare, Prepared
 from loopwright.domain.state import Baseline
-from loopwright.domain.text import listing
 
 
 @implements(CAPTURE)
@@ -19,10 +18,7 @@ async def capture(resources: Resources, message: ForRun) -> Baseline:
         await site.log(f"Read {site.repo}", "source")
     if not uncommitted:
         return baseline
-    names = listing(uncommitted).encode(errors="replace").decode()
-    return baseline.model_copy(
-        update={"uncommitted": await site.keep("\0".join(uncommitted)), "uncommitted_names": names}
-    )
+    return baseline.model_copy(update={"uncommitted": await site.keep("\0".join(uncommitted))})
 
 
 @implements(PREPARE)

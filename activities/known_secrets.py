@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -18,7 +19,7 @@ from loopwright.domain.errors import BadInput
 from loopwright.domain.job import Job
 from loopwright.domain.masking import Masker, is_telling, named_as_secrets
 from loopwright.domain.rounds import Snapshot
-from loopwright.domain.secret_values import Known
+from loopwright.domain.secret_values import Known, is_plain, passwords_in
 from loopwright.domain.showing import texts_in
 from loopwright.domain.state import RunState
 from loopwright.domain.text import shorten
@@ -27,6 +28,7 @@ from loopwright.secret_files import beginning_of, has_secret_name, is_configurat
 from loopwright.settings import Settings
 from loopwright.tokens import find_tokens
 
+FILES_THAT_MAKE_A_WORD_ORDINARY = 4
 NOTES = "secrets.json"  # beside the run's snapshots, which hold the same values
 MOST_CONFIGURATION_FILES = 500  # more are a data set; those nearest the top of the folder are read
 MOST_OF_A_CONFIGURATION_FILE = 50  # secrets; each costs a pass over every text
@@ -38,10 +40,17 @@ class Notes(BaseModel, frozen=True):
     in_baseline: Known = Known()
     other_files: list[str] = []  # no snapshot has them, so their values are not copied here either
 
+    def known(self) -> Known:
+        known = self.in_baseline
+        for file in map(Path, self.other_files):
+            with suppress(OSError):
+                known += _known_from(file, beginning_of(file))
+        return known
+
 
 def masker_for(settings: Settings, job: Job, granted: Sequence[str], key: str) -> Masker:
     known = known_to(settings, job, granted, key)
-    return Masker(known.anywhere, key, known.beside_name, find_tokens)
+    return Masker(known.anywhere, key, known.beside_name, find_tokens, known.ordinary)
 
 
 def known_to(settings: Settings, job: Job, granted: Sequence[str], key: str) -> Known:
@@ -72,9 +81,13 @@ def _given(settings: Settings, job: Job, granted: Sequence[str], key: str) -> Kn
         known.anywhere += [*named_as_secrets(operators), *filter(None, map(operators.get, granted))]
     with suppress(BadInput):
         known.anywhere.append(settings.inbox_token())
+    return known + _of_the_env_file(job)
+
+
+def _of_the_env_file(job: Job) -> Known:
     with suppress(BadInput):
-        known += Known.among(read_variables(Path(job.env_file)).items() if job.env_file else ())
-    return known
+        return Known.among(read_variables(Path(job.env_file)).items() if job.env_file else ())
+    return Known()
 
 
 def _of_the_folder(workspaces: Path, repo: str | None) -> Known:
@@ -82,11 +95,7 @@ def _of_the_folder(workspaces: Path, repo: str | None) -> Known:
         notes = Notes.model_validate(json.loads((workspaces / NOTES).read_bytes()))
     except FileNotFoundError:  # the folder has not been read yet, and the goal may quote its `.env`
         notes = Notes(other_files=_secret_files(repo, _top_of(Path(repo))) if repo else [])
-    known = notes.in_baseline
-    for file in map(Path, notes.other_files):
-        with suppress(OSError):
-            known += _known_from(file, beginning_of(file))
-    return known
+    return notes.known()
 
 
 @lru_cache(maxsize=32)  # every activity asks again
@@ -97,13 +106,27 @@ def _recognised(text: str) -> list[str]:
 _known_from = lru_cache(maxsize=64)(known_from)
 
 
-def note_secret_files(snapshots: Snapshots, baseline: Snapshot, repo: Path | None) -> None:
+def note_secret_files(snapshots: Snapshots, baseline: Snapshot, job: Job) -> None:
     """Does its work once for each baseline."""
     noted = snapshots.folder.with_name(f"secrets-noted-{baseline}")
-    if repo and not noted.exists() and snapshots.has(baseline):
-        notes = Notes(in_baseline=_in_snapshot(snapshots, baseline), other_files=_ignored(repo))
+    if job.repo and not noted.exists() and snapshots.has(baseline):
+        notes = Notes(in_baseline=_in_snapshot(snapshots, baseline), other_files=_ignored(Path(job.repo)))
+        secrets = (notes.known() + _of_the_env_file(job)).anywhere
+        notes.in_baseline.ordinary = _words_of_the_project(snapshots, baseline, secrets)
         write_whole(noted.with_name(NOTES), json.dumps(notes.model_dump()), durably=True)
         noted.touch()
+
+
+def _words_of_the_project(snapshots: Snapshots, snapshot: Snapshot, secrets: list[str]) -> list[str]:
+    """A development password is often the project's own name. Masking that would garble its paths."""
+    words = {word for secret in secrets for word in (secret, *passwords_in(secret)) if is_plain(word)}
+    if not words:
+        return []
+    search = ("grep", "-z", "-o", "-I", "-w", "-F", "-f", "-", snapshot)
+    found = snapshots.git.run(*search, stdin="\n".join(words).encode(), ok=(0, 1)).decode(errors="replace")
+    holders = Counter(line.rpartition("\0")[2] for line in set(found.splitlines()))
+    in_paths = set(re.split(r"[/._-]", "/".join(snapshots.files(snapshot))))
+    return [word for word in words if word in in_paths or holders[word] >= FILES_THAT_MAKE_A_WORD_ORDINARY]
 
 
 def _in_snapshot(snapshots: Snapshots, snapshot: Snapshot) -> Known:

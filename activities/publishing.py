@@ -42,7 +42,7 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
     pen = fences.checkpoints_pen(state.key, state.decided_at)
     state.folder = str(site.folder)
     if state.baseline and not state.outcome:  # the first release read folders without this
-        await asyncio.to_thread(note_secret_files, site.snapshots, state.baseline.snapshot, site.repo)
+        await asyncio.to_thread(note_secret_files, site.snapshots, state.baseline.snapshot, site.job)
     state.secrets += (found := typed_secrets(state, site.masker))
     if state.outcome:
         HeldWrites(site.settings, state.key).discard_all()

@@ -75,13 +75,15 @@ class Engine:
         return f"Run `{run_id}` has ended. {run.status.headline}" if run.status.outcome else None
 
     def start(self, order: "Order", run_id: str | None) -> Status:
+        from activities.known_secrets import summary_of
+
         kind, job = order
         run_id = f"{kind}-{secrets.token_hex(3)}" if run_id is None else run_id
         if not (run_id.strip() and run_id.isprintable() and len(run_id) <= 200):
             raise BadInput("`--id` must be printable text of up to 200 characters.")
         if self.store.read_now(runs.find, run_id):
             raise BadInput(f"There is already a run `{run_id}`. Choose another `--id`, or `resume` that one.")
-        self._begin(kind, run_id, self.admit(order), shorten(job.goal, 90))
+        self._begin(kind, run_id, self.admit(order), summary_of(self.settings, job))
         return self.published(run_id).status
 
     def admit(self, order: "Order") -> "Fields":

@@ -23,6 +23,7 @@ from temporalio.client import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
+from activities.known_secrets import summary_of
 from console import at_login, jobs, terminal
 from console.engine import PATIENCE, Engine
 from console.terminal import err, out, say, table
@@ -31,7 +32,6 @@ from loopwright.domain.cron import temporal_lines
 from loopwright.domain.errors import BadInput, suggest
 from loopwright.domain.job import parse_job
 from loopwright.domain.markdown import plain
-from loopwright.domain.text import shorten
 from worker.processes import wait_until
 from worker.schedules import MARK, schedule_names
 
@@ -70,7 +70,7 @@ def add(engine: Engine, file: Path, as_json: bool) -> None:
         engine.admit(jobs.Order(kind, job)),
         id=name,  # Temporal appends the time
         task_queue=engine.settings.temporal.task_queue,
-        static_summary=plain(shorten(job.goal, 90)),
+        static_summary=plain(summary_of(engine.settings, job)),
     )
     schedule = Schedule(
         action, ScheduleSpec(cron_expressions=temporal_lines(job.schedule), time_zone_name=timezone), POLICY

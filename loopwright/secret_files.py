@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 from dotenv.parser import parse_stream
 
+from loopwright.domain.masking import TELLING, is_telling
 from loopwright.domain.protection import patterns
 from loopwright.domain.secret_shapes import SECRET_NAME, in_context, private_keys
 from loopwright.domain.secret_values import Known, Setting, is_commonplace, is_plain, passwords_in
@@ -42,6 +43,12 @@ _SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]{1,100})["']?[ \t]*[:=][ \t]*+"""
     r"""(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|(?![{\[|>])([^\n]+))"""
 )
+_BLOCK = re.compile(r"^( *+)([\w.-]{1,100}): [|>][+-]?\n((?:\1 [^\n]*+\n?)++)", re.MULTILINE)  # of YAML
+# Under these names, only a value that looks random is a secret.
+_MAY_NAME_A_SECRET = re.compile(
+    r"(?<!public)(?<!public_)(?<!cache_)(?<!cache-)(?:key|auth|salt|cookie)$", re.IGNORECASE
+)
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=]{16,}|[^\s{}]*\w[$!%^]\w[^\s{}]*")
 _NAMES_A_SECRET = re.compile(rf"{SECRET_NAME}$")
 
 
@@ -102,17 +109,34 @@ def known_from(path: PurePath, text: str) -> Known:
     """Every value of a file that is secret as a whole, and the secrets of any other."""
     if is_secret_as_a_whole(path, text):
         return Known.among(_every_value(path, text))
-    telling = [each for each in secrets_in(path, text) if len(each) >= 6 and not is_plain(each)]
-    return Known(telling, [setting for setting in _named_as_secrets(text) if setting[1] not in telling])
+    named = Known.among(_named_as_secrets(text))
+    words = [
+        each
+        for each in named.anywhere
+        if len(each) >= TELLING and not re.fullmatch(r"[a-z]+([_-][a-z]+)+", each)
+    ]
+    return Known([*filter(is_telling, secrets_in(path, text)), *words], [*_named_as_secrets(text)])
 
 
 def _named_as_secrets(text: str) -> Iterator[Setting]:
     for name, value in _settings(text):
-        is_prose = " " in value and "phrase" not in name.lower()
-        is_reference = "${" in value or "{{" in value or value.startswith(("./", "../", "~/", "!", "*", "&"))
+        is_prose = " " in value and (value[0].isupper() or not value.isascii() or value.count(" ") > 7)
+        is_reference = (
+            "${" in value or "{{" in value or re.match(r"\.{0,2}/|~/|![a-zA-Z]+ |[*&][\w-]+$", value)
+        )
         is_address = "://" in value and not passwords_in(value)
-        is_harmless = is_prose or is_reference or is_address or is_commonplace(value)
-        if len(value) >= 4 and _NAMES_A_SECRET.search(name) and not is_harmless:
+        if len(value) < 4 or is_prose or is_reference or is_address or is_commonplace(value):
+            continue
+        if value.isdigit():  # a count of tokens, more often than not
+            is_secret = re.search(r"(?i)pass(word)?$|\bpin$|_pin$", name)
+        else:
+            is_random = is_telling(value) and (
+                _RANDOM.fullmatch(value[:200]) or ("_key" in name.lower() and re.search(r"\d\d", value))
+            )
+            is_secret = _NAMES_A_SECRET.search(name) or (
+                _MAY_NAME_A_SECRET.search(name) if is_random else None
+            )
+        if is_secret:
             yield name, value
 
 
@@ -120,6 +144,8 @@ def _settings(text: str) -> Iterator[Setting]:
     """As they are written, in any format that puts `:` or `=` after a name. It need not be well formed."""
     for name, double, single, bare in _SETTING.findall(text):
         yield name, double or single or re.split(r"\s#", bare)[0].strip().removesuffix(",")
+    for _, name, lines in _BLOCK.findall(text):
+        yield from ((name, line.strip()) for line in lines.splitlines())
 
 
 def _every_value(path: PurePath, text: str) -> Iterator[Setting]:

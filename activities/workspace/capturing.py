@@ -28,7 +28,7 @@ def _read(project: Project) -> tuple[Baseline, list[str]]:
     if not (origin := project.origin):
         return Baseline(snapshot=EMPTY, hidden=hidden), []
     commit = origin.head()
-    uncommitted = [] if commit is None else origin.uncommitted(project.job.env_file)
+    uncommitted = [] if commit is None else origin.uncommitted()
     snapshot = origin.snapshot()
-    note_secret_files(project.snapshots, snapshot, project.repo)
+    note_secret_files(project.snapshots, snapshot, project.job)
     return Baseline(snapshot=snapshot, commit=commit, hidden=hidden), uncommitted

@@ -73,7 +73,7 @@ class Origin:
         except GitError as error:
             raise BadInput(f"{self.folder} cannot be read: {error}") from None
 
-    def uncommitted(self, _env_file: str | None = None) -> list[str]:
+    def uncommitted(self) -> list[str]:
         """What a branch needs on top of HEAD to equal the baseline."""
         status = (
             "status",

@@ -68,7 +68,7 @@ def _run(engine: TheEngine, run_id: str) -> Run:
     (published,) = engine.reconciled([found])
 
     def read(db: Connection) -> Run:
-        return Run(published, runs.state(db, published.key), runs.documents(db, published.key))
+        return Run(published, runs.state(db, published.key).shown(), runs.documents(db, published.key))
 
     return engine.store.read_now(read)
 

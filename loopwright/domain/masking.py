@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from os.path import commonprefix
 from urllib.parse import quote, unquote
 
 from loopwright.domain.secret_shapes import Span, in_context, lines_of_keys, private_keys
@@ -17,7 +16,8 @@ NOTICE_URLS = "LOOPWRIGHT_NOTICES__URLS"
 # A secret that is recognised in one place is masked in all. Each costs a pass over the text.
 MOST_FOLLOWED = 100
 TELLING = 8  # characters; fewer may stand in a text by chance
-ELLIPSES = ("…", "...", "\n[…")
+LONGEST_CUT = 300
+_ELLIPSIS = re.compile(r"…|\.\.\.|\n\[…")
 _SHELLS_FOLDERS = ("PWD", "OLDPWD")
 
 
@@ -40,8 +40,9 @@ class Masker:
         salt: str,
         beside_name: Iterable[Setting] = (),
         find_tokens: Callable[[str], Iterable[Span]] = lambda _: (),
+        ordinary: Iterable[str] = (),
     ) -> None:
-        self._known = {form for secret in known for form in _forms(secret) if form}
+        self._known = {form for secret in known for form in _forms(secret)}.difference(ordinary, [""])
         self._beside_name = set(beside_name)
         self._find_tokens = find_tokens  # lent, since it reads its rules from disk, as a workflow may not
         self._salt = salt  # without it, a weak password could be guessed from its placeholder
@@ -79,7 +80,7 @@ class Masker:
             if secret[:TELLING] in text:
                 spans += _occurrences(secret, text)
         for name, value in self._beside_name:
-            if name in text:
+            if name in text and value in text:
                 setting = rf"{re.escape(name)}['\"]?[ \t]*[:= ][ \t]*['\"]?({re.escape(value)})(?![\w(.\[])"
                 spans += (found.span(1) for found in re.finditer(setting, text))
         merged: list[Span] = []
@@ -109,7 +110,10 @@ def _occurrences(secret: str, text: str) -> Iterator[Span]:
     # Many secrets begin alike, as with `https://`, so a third of one must be there.
     beginning, start = secret[: max(TELLING, min(len(secret) // 3, 16))], -1
     while (start := text.find(beginning, start + 1)) >= 0:
-        end = start + len(commonprefix([secret, text[start : start + len(secret)]]))  # noqa: RUF071
-        if end - start == len(secret) or text.startswith(ELLIPSES, end):
-            yield start, end
-            start = end - 1
+        if text.startswith(secret, start):
+            yield start, start + len(secret)
+            start += len(secret) - 1
+            continue
+        cut = _ELLIPSIS.search(text, start + len(beginning), start + min(len(secret), LONGEST_CUT) + 3)
+        if cut and secret.startswith(text[start : cut.start()]):
+            yield start, cut.start()

@@ -12,16 +12,17 @@ Span = tuple[int, int]
 SECRET_NAME = (
     r"(?:(?i:passw(?:or)?d|passphrase|secret|token|credentials?|[_-]pwd?|_auth"
     r"|(?:api|app|auth|secret|access|private|account|client|signing|encryption|master|licen[sc]e)[_.-]?key)"
-    r"|(?<![A-Za-z])(?i:pass|pwd)|(?<=[a-z])P(?:ass|wd)|(?<=DB)PASS)(?i:[_-](?:base|data|prod|live|\d))?"
+    r"|(?<![A-Za-z])(?i:pass|pwd)|(?<=[a-z])P(?:ass|wd)|(?<=DB)PASS)(?i:[_-](?:base|data|prod|live)|[_-]?\d)?"
 )
 _CUES_OF_A_NAME = ("pass", "pw", "secret", "key", "token", "credential", "_auth")
 _NAME_ENDS_HERE = re.compile(rf"{SECRET_NAME}$")
-# Matched at a cue: the rest of the name, then a value in quotes or a bare one, with a digit in it.
+_REST_OF_A_NAME = re.compile(r"""[\w-]{2,20}+(?=[\\'"\] \t]{0,23}+[:=])""")
+# Matched at a cue: the rest of the name, then a value in quotes or a bare one.
 _ASSIGNMENT = re.compile(
     r"""
-    (?P<name>[\w-]{2,20}+) (?:\\?['"]\]?)? (?::\ ?str)? [ \t]{0,20}+ (?::=|=>|[:=]) [ \t]{0,20}+
-    (?: \\?['"] (?=[^\s'"]{0,200}\d) (?P<quoted>[^\s'"{]{7,}[^\s'"{\\]) \\?['"]
-      | (?![=:/{(\[<]) (?=[^\s'"`,;)&]{0,200}\d) (?P<bare>(?:[^\s'"`,;)&\\]|&(?!\w+=)){8,}+) )
+    (?P<name>[\w-]{2,20}+) (?:\\?['"]\]?)? (?::\ ?str)? (?P<sign>[ \t]{0,20}+ (?::=|=>|[:=]) [ \t]{0,20}+)
+    (?: \\?['"] (?P<quoted>[^\s'"{]{7,}[^\s'"{\\]) \\?['"]
+      | (?![=:/{(\[<]) (?P<bare>(?:[^\s'"`,;)&\\]|&(?!\w+=)){8,}+) )
     """,
     re.VERBOSE,
 )
@@ -48,7 +49,7 @@ _SHAPES = {
     ],
     "akia asia aiza": [r"\b(A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35})\b"],
     "eyj": [r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"],
-    "://": [r"://[^\s:/@]{0,200}:([^\s/@{<][^\s/'\"`]{2,200})@"],
+    "://": [r"://[^\s:/@]{0,200}:([^\s/@{<$][^\s/'\"`]{2,200})@"],
     "cookie:": [r"(?i:\b(?:set-)?cookie): {0,3}([\w.-]{1,100}=[^\s'\"][^\r\n'\"]{5,})"],
     "bearer basic": [r"(?i:authorization)\W{1,5}(?:Bearer|Basic) ([\w.~+/=-]{12,})"],
 }
@@ -85,12 +86,18 @@ def _assigned(cue: str, text: str, lowered: str) -> Iterator[Span]:
     position = 0
     while (start := lowered.find(cue, position)) >= 0:
         position = start + len(cue)
-        found = _ASSIGNMENT.match(text, start)
-        if not (found and _NAME_ENDS_HERE.search(text, max(start - 12, 0), found.end("name"))):
+        name = _REST_OF_A_NAME.match(text, start)
+        is_secret = name and _NAME_ENDS_HERE.search(text, max(start - 12, 0), name.end())
+        if not (found := is_secret and _ASSIGNMENT.match(text, start)):
             continue
         kind, position = "quoted" if found["quoted"] else "bare", found.end()
+        value, is_tight = found[kind], found["sign"] == "="
+        if is_commonplace(value) or not re.search("[A-Za-z]", value) or re.fullmatch(r"\$[a-z_]+", value):
+            continue
+        is_variable = is_tight and found["name"].isupper() and not re.search(r"[(\[{]", value)  # of a shell
+        has_symbol = (is_tight or kind == "quoted") and re.search(r"[a-zA-Z][$!@#%^*]\w", value)
         is_code = kind == "bare" and _CODE.match(text[found.start(kind) : position + 1].rstrip())
-        if re.search("[A-Za-z]", found[kind]) and not (is_code or is_commonplace(found[kind])):
+        if is_variable or (has_symbol and "(" not in value) or (re.search(r"\d", value) and not is_code):
             yield found.span(kind)
 
 

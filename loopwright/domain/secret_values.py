@@ -14,7 +14,7 @@ _SECRET_NAME = re.compile(
 _ABOUT_A_SETTING = re.compile(
     r"(?:host|env|module|name|user|database|db|level|dir|path|file|folder|driver|connection|backend|engine"
     r"|mode|type|kind|format|locale|lang|language|zone|tz|region|store|channel|provider|prefix|header"
-    r"|algorithm|version|title|queue|schema|port|size|timeout|ttl|limit|length|seconds|ms)$",
+    r"|algorithm|model|client|mailer|version|title|queue|schema|port|size|timeout|ttl|limit|length|seconds|ms)$",
     re.IGNORECASE,
 )
 _STAND_INS = (
@@ -31,11 +31,15 @@ _COMMONPLACE = re.compile(
     | (?:(?:{_STAND_INS})[-_. ]?){{1,8}}                        # your-password-here
     | (?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?(?:/[a-z/_-]{{0,30}}\d?)?
     | [\^~<>=v]{{0,2}}\d{{1,3}}\.\d{{1,3}}(?:\.\d{{1,3}})?      # a version
-    | \$(?-i:[A-Z_][A-Z_\d]*|[a-z_]+) | \$?[{{(].*[}})] | %[sd] | %\(\w+\)s | %\w+% | <.*> | \[.*\]  # a blank
     | [\Wx_]*
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_BLANK = re.compile(
+    r"\$[A-Z_][A-Z_\d]*|\$?\{+[^{}]*\}+|\$\(.*\)|%[sd]|%\(\w+\)s|%\w+%|<[^<>]*>"
+    r"|\[[A-Za-z_ ]*\]|true|false|null|"
+)
+_SHORT_PARTS = re.compile(r"(?:(?:[A-Za-z]{1,16}+\d{0,2}+|\d{1,4}+[a-z]?)(?:[-_./:]+|$))+")
 _PLAIN = re.compile(r"[_./ -]*(?:(?:[A-Z]?[a-z]{1,19}+|[A-Z]{1,19}+)(?:[_./ -]+|$))+|\d{1,9}")
 _LOGIN = re.compile(r"(\w{1,20})[+\w]{0,20}://([^\s:/@]{0,200}):([^\s/]{3,200})@")
 
@@ -46,7 +50,7 @@ def is_secret_name(name: str) -> bool:
 
 def is_commonplace(value: str) -> bool:
     """A usual setting, a stand-in for a secret, or a reference to one. It hides nothing."""
-    return len(value) <= 200 and bool(_COMMONPLACE.fullmatch(value))
+    return len(value) <= 200 and bool(_COMMONPLACE.fullmatch(value) or _BLANK.fullmatch(value))
 
 
 def is_plain(value: str) -> bool:
@@ -66,23 +70,35 @@ class Known:
 
     anywhere: list[str] = field(default_factory=list)
     beside_name: list[Setting] = field(default_factory=list)  # masked only as in `NAME=value`
+    ordinary: list[str] = field(default_factory=list)  # words of the project, though a secret file has them
 
     @classmethod
     def among(cls, settings: Iterable[Setting]) -> Self:
         """For a file that is secret as a whole, so that even a value under a harmless name counts."""
         known = cls()
         for name, value in settings:
-            if is_commonplace(value):
-                continue
-            is_secret = is_secret_name(name)
-            is_setting = bool(_ABOUT_A_SETTING.search(name)) and is_plain(value)
-            if len(value) >= (4 if is_secret else 8) and not (
-                is_setting and (len(value) < 8 or not is_secret)
-            ):
+            if is_secret_name(name) and not _ABOUT_A_SETTING.search(name):
+                is_hidden = not _BLANK.fullmatch(value)
+                travels = len(value) >= 4 and not (
+                    is_commonplace(value) and (value.isalnum() or len(value) < 8)
+                )
+            else:
+                is_hidden = not (is_commonplace(value) or (value.isdigit() and len(value) < 6))
+                is_setting = (
+                    _ABOUT_A_SETTING.search(name)
+                    and not is_secret_name(name)
+                    and _SHORT_PARTS.fullmatch(value.lstrip("./"))
+                )
+                travels = len(value) >= 8 and not is_setting
+            if is_hidden and travels:
                 known.anywhere.append(value)
-            elif is_secret or (len(value) >= 4 and not value.isdigit()):
+            if is_hidden and (is_plain(value) or not travels):
                 known.beside_name.append((name, value))
         return known
 
     def __add__(self, other: "Known") -> "Known":
-        return Known(self.anywhere + other.anywhere, self.beside_name + other.beside_name)
+        return Known(
+            self.anywhere + other.anywhere,
+            self.beside_name + other.beside_name,
+            self.ordinary + other.ordinary,
+        )

@@ -29,6 +29,7 @@ def key_line(number):
 
 
 RECOGNISED = [
+    ("TOKEN=%s", "only.plain.words"),
     ("TOKEN=%s", "k3j.4h5$g6f7"),
     ("export DB_PASS=%s", "Tr0ub4dor$3"),
     ("  accessToken: %s", "ab12.cd34.ef56"),
@@ -126,6 +127,15 @@ IN_FILES = [
     (".git-credentials", "https://ada:%s@example.com", "swordfish"),
     ("config.yml", "service:\n  accessToken: %s\n", "abc.def$ghi"),
     ("appsettings.json", '{"Db": {"Password": "%s"}}', "no$digits.here"),
+    ("config.yml", "pass: %s", "correct horse battery"),
+    ("config.yml", "webhookSecret: %s", "only.plain.words"),
+    ("config.yml", "password2: %s", "sunshine"),
+    ("config.yml", "key: %s", made_up(16, HEX)),
+    ("config.yml", "token: >-\n  %s\nport: 1", "folded.value"),
+    ("config.yml", 'dsn: "Server=x;Pwd=%s;"', "abc.def$g"),
+    (".env", "DB_PASS=%s", "$ecret"),
+    (".env", "SECRET=%s", "my-secret-key"),
+    (".env", "HASH=%s", "{bcrypt}$2a$10$abc{x}"),
     (".npmrc", "_auth=%s", "YWRhOnB3eA=="),
 ]
 
@@ -170,10 +180,10 @@ def test_a_files_plain_settings_garble_nothing():
     assert PLACEHOLDER.sub("*", masker.mask("APP_NAME=shop\nDEBUG=true")) == "APP_NAME=*\nDEBUG=true"
 
 
-def test_a_word_in_a_configuration_file_is_masked_only_beside_its_name():
-    masker = knowing("config.yml", "image: postgres:15\npassword: sunshine\nid-token: write\n")
-    masked = masker.mask("image: postgres:15\npassword: sunshine\nid-token: write\nsunshine")
-    assert PLACEHOLDER.sub("*", masked) == "image: postgres:15\npassword: *\nid-token: write\nsunshine"
+def test_only_the_secrets_of_a_configuration_file_are_masked():
+    text = "image: postgres:15\nid-token: write\nsort_key: created_at\nmax_token: 4096\n"
+    text += "key: v1-deps\nsecret: %s\napp-tls"
+    assert PLACEHOLDER.sub("*", knowing("config.yml", text % "app-tls").mask(text % "app-tls")) == text % "*"
 
 
 CERTIFICATE = f"-----BEGIN CERTIFICATE-----\n{key_line(1)}\n-----END CERTIFICATE-----\n"

@@ -20,7 +20,7 @@ def named(gate, words):
 def test_no_tool_shows_a_value_of_a_secret_file(stack, cast, repo):
     secrets = ["abc.def.ghi", "pa$$word.x", "correcthorse", "tok.en$here", "ignored.value9"]
     files = {
-        ".env.local": "TOKEN={}\nDB_PASS='{}'\nANYTHING={}\nDEBUG=true\n".format(*secrets),
+        ".env.local": "TOKEN={}\nDB_PASS='{}'\nANYTHING={}\nDEBUG=true\nPG_PASSWORD=calc\n".format(*secrets),
         "config.yml": f"accessToken: {secrets[3]}\nretries: 3\n",
         ".gitignore": ".env\n",
         ".env": f"SIGNING={secrets[4]}\n",
@@ -34,12 +34,14 @@ def test_no_tool_shows_a_value_of_a_secret_file(stack, cast, repo):
         Call("run", {"command": values}),
         Call("edit_file", {"path": "config.yml", "old": "retries: 3", "new": "retries: 4"}),
         Call("read_diff", {}),
+        Call("list_files", {}),
     ]
     cast.maker = steps(Say(calls=looks), writes({"calc.py": FIXED}))
     stack.begin("Loop", job(repo, f"{values}; {CHECK}")).accepted(choice="apply")
 
     seen = "\n".join(each.text for role in ("maker", "verifier") for each in requests(stack.provider, role))
     assert [secret for secret in secrets if secret in seen] == []
+    assert "calc.py" in seen and "PG_PASSWORD=[[secret:" in seen
     assert "DEBUG=true" in seen and "built with [[secret:" in seen
     assert (repo / "config.yml").read_text() == files["config.yml"].replace("3", "4")
 
