@@ -13,6 +13,7 @@ from activities.known_secrets import note_secret_files, typed_secrets
 from activities.notifying import notifying
 from activities.registry import implements
 from activities.site import Resources, Site
+from activities.workspace.tidying import tidy
 from loopwright.domain.contracts import (
     CHECKPOINT,
     HAND_IN,
@@ -70,10 +71,12 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
             runs.attach(db, state.key, refs)
         return is_latest
 
-    if await site.store.write(record) and message.documents:
+    if (is_latest := await site.store.write(record)) and message.documents:
         refs = await _documents(site, state)
         if not await site.store.write(publish, refs):  # then its files may have replaced newer ones
             await site.store.read(lambda db: write_files(db, site, runs.state(db, state.key)))
+    if is_latest and (state.outcome or state.merged):
+        await asyncio.to_thread(tidy, site.workspaces.folder, state)
     return Receipt(
         budget=state.budget,
         folder=state.folder,

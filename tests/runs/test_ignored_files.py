@@ -44,13 +44,15 @@ def test_an_installs_manifests_join_the_work_whatever_the_scope(stack, cast, tmp
         ".gitignore": "node_modules",
     }
     repo = write(repository(tmp_path / "repo", files), {"node_modules/old": ""})
-    install = "cp package.json package-lock.json; echo ms >> package.json; touch node_modules/ms; cat calc.py > node_modules/saw"
+    install = "cp package.json package-lock.json; echo ms >> package.json"
+    install += "; touch node_modules/ms; cat calc.py > node_modules/saw"
     cast.maker = steps(
         Say(calls=writes({"calc.py": FIXED, "package.json": "old\nmine\n"}).calls[:-1]),
         call("ask_permission", action="dependency", command=install, reason="It needs one."),
         DONE,
     )
-    check = "grep ms package.json && test -e node_modules/old -a -e node_modules/ms && ! grep '[*]' node_modules/saw"
+    check = "grep ms package.json && test -e node_modules/old -a -e node_modules/ms"
+    check += " && ! grep '[*]' node_modules/saw"
     run = stack.begin("Loop", job(repo, check, limits={"rounds": 1}))
     assert "package.json" in " ".join(run.approve("permission").facts)
     branch = run.accepted().delivery.place
