@@ -12,11 +12,11 @@ from activities.registry import implements
 from activities.site import Resources, Site
 from activities.workspace import delivery
 from activities.workspace.applying import Destination, Outdated
-from activities.workspace.branch_files import Sorting
+from activities.workspace.branch_files import FileSorter
 from activities.workspace.folder_lock import Busy
 from activities.workspace.git import GitError
 from activities.workspace.merging import merge
-from loopwright.domain.branches import MOST_NAMED, BranchFiles
+from loopwright.domain.branches import MOST_NAMED, BranchFiles, printable
 from loopwright.domain.contracts import (
     COMBINE,
     DELIVER,
@@ -90,7 +90,7 @@ def _inspect(site: Site, order: Inspect, uncommitted: list[str]) -> Inspected:
     elif commit is not None and site.origin:
         known = known_to(site.settings, site.job, (), site.key).anywhere
         try:
-            files = Sorting(site.origin, commit, site.job.env_file, known).sort(
+            files = FileSorter(site.origin, commit, site.job.env_file, known).sort(
                 base, uncommitted, order.snapshot
             )
         except (GitError, OSError) as error:
@@ -183,10 +183,14 @@ def _branch(site: Site, order: Deliver, uncommitted: list[str]) -> str:
         raise delivery.Refused(f"{site.repo} no longer exists.")
     assert site.origin and order.baseline.commit is not None
     left_off = set(order.left_off)
-    persons = [path for path in uncommitted if path not in left_off]
+    persons = [path for path in uncommitted if printable(path) not in left_off]
     commits = [(base, persons, "Uncommitted changes that the work started from")] if persons else []
     commits.append(
-        (work, [path for path in site.snapshots.changes(base, work) if path not in left_off], order.message)
+        (
+            work,
+            [path for path in site.snapshots.changes(base, work) if printable(path) not in left_off],
+            order.message,
+        )
     )
     return delivery.create_branch(site.origin, site.id, order.baseline.commit, commits)
 

@@ -49,6 +49,10 @@ _MAY_NAME_A_SECRET = re.compile(
     r"(?<!public)(?<!public_)(?<!cache_)(?<!cache-)(?:key|auth|salt|cookie)$", re.IGNORECASE
 )
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=]{16,}|[^\s{}]*\w[$!%^]\w[^\s{}]*")
+_REFERENCE = re.compile(
+    r"\$\{|\{\{|^[.~]{0,2}/[a-z\d_./-]*$|^![a-zA-Z]+ |^[*&][\w-]+$"
+)  # to a variable or a file
+_NAME_OF_A_THING = re.compile(r"[a-z]+(?:[_-][a-z]+)+")  # as in `secret: app-tls`
 _NAMES_A_SECRET = re.compile(rf"{SECRET_NAME}$")
 
 
@@ -109,35 +113,30 @@ def known_from(path: PurePath, text: str) -> Known:
     """Every value of a file that is secret as a whole, and the secrets of any other."""
     if is_secret_as_a_whole(path, text):
         return Known.among(_every_value(path, text))
-    named = Known.among(_named_as_secrets(text))
-    words = [
-        each
-        for each in named.anywhere
-        if len(each) >= TELLING and not re.fullmatch(r"[a-z]+([_-][a-z]+)+", each)
-    ]
-    return Known([*filter(is_telling, secrets_in(path, text)), *words], [*_named_as_secrets(text)])
+    named = list(_named_as_secrets(text))
+    long_enough = [value for value in Known.among(named).anywhere if len(value) >= TELLING]
+    values = [value for value in long_enough if not _NAME_OF_A_THING.fullmatch(value)]
+    return Known([*filter(is_telling, secrets_in(path, text)), *values], named)
 
 
 def _named_as_secrets(text: str) -> Iterator[Setting]:
-    for name, value in _settings(text):
-        is_prose = " " in value and (value[0].isupper() or not value.isascii() or value.count(" ") > 7)
-        is_reference = (
-            "${" in value or "{{" in value or re.match(r"\.{0,2}/|~/|![a-zA-Z]+ |[*&][\w-]+$", value)
-        )
-        is_address = "://" in value and not passwords_in(value)
-        if len(value) < 4 or is_prose or is_reference or is_address or is_commonplace(value):
-            continue
-        if value.isdigit():  # a count of tokens, more often than not
-            is_secret = re.search(r"(?i)pass(word)?$|\bpin$|_pin$", name)
-        else:
-            is_random = is_telling(value) and (
-                _RANDOM.fullmatch(value[:200]) or ("_key" in name.lower() and re.search(r"\d\d", value))
-            )
-            is_secret = _NAMES_A_SECRET.search(name) or (
-                _MAY_NAME_A_SECRET.search(name) if is_random else None
-            )
-        if is_secret:
-            yield name, value
+    return (each for each in _settings(text) if _could_be_secret(each[1]) and _name_says_so(*each))
+
+
+def _could_be_secret(value: str) -> bool:
+    is_prose = " " in value and (value[0].isupper() or not value.isascii() or value.count(" ") > 7)
+    is_address = "://" in value and not passwords_in(value)
+    return len(value) >= 4 and not (
+        is_prose or is_address or _REFERENCE.search(value) or is_commonplace(value)
+    )
+
+
+def _name_says_so(name: str, value: str) -> bool:
+    if value.isdigit():  # under `token`, it is a count
+        return bool(re.search(r"(?i)pass(word)?$|\bpin$|_pin$", name))
+    looks_random = _RANDOM.fullmatch(value[:200]) or ("_key" in name.lower() and re.search(r"\d\d", value))
+    may_be = is_telling(value) and looks_random and _MAY_NAME_A_SECRET.search(name)
+    return bool(may_be or _NAMES_A_SECRET.search(name))
 
 
 def _settings(text: str) -> Iterator[Setting]:

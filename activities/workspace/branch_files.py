@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from activities.workspace.origin import Origin
-from loopwright.domain.branches import BranchFiles
+from loopwright.domain.branches import BranchFiles, printable
 from loopwright.domain.masking import is_telling
 from loopwright.domain.rounds import Snapshot
 from loopwright.domain.secret_shapes import private_keys
@@ -22,7 +22,7 @@ from loopwright.secret_files import (
 BATCH = 2_000  # files on disk at a time
 
 
-class Sorting:
+class FileSorter:
     """Judges the snapshots' files and not the folder's, which may have changed since."""
 
     def __init__(self, origin: Origin, commit: str, env_file: str | None, known: Iterable[str]) -> None:
@@ -41,10 +41,10 @@ class Sorting:
         of_the_work |= off & self._tracked & changed.keys() & after.keys()
         taken = [path for path in uncommitted if path not in off]
         return BranchFiles(
-            edited=[path for path in taken if path in self._tracked],
-            untracked=[path for path in taken if path not in self._tracked and path in before],
-            persons_secrets=sorted(off - of_the_work),
-            works_secrets=sorted(of_the_work),
+            edited=[printable(path) for path in taken if path in self._tracked],
+            untracked=[printable(path) for path in taken if path not in self._tracked and path in before],
+            persons_secrets=sorted(map(printable, off - of_the_work)),
+            works_secrets=sorted(map(printable, of_the_work)),
         )
 
     def _texts(self, snapshot: Snapshot, paths: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,11 @@ WITH_SECRETS = "branch_with_secrets"
 MOST_NAMED = 200  # at a gate; a file names them all
 
 
+def printable(path: str) -> str:
+    """A file's name need not be UTF-8, which a message must be."""
+    return path.encode(errors="backslashreplace").decode()
+
+
 class BranchFiles(BaseModel, frozen=True):
     edited: list[str] = []  # by the person, and not yet committed
     untracked: list[str] = []

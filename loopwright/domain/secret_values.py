@@ -77,23 +77,10 @@ class Known:
         """For a file that is secret as a whole, so that even a value under a harmless name counts."""
         known = cls()
         for name, value in settings:
-            if is_secret_name(name) and not _ABOUT_A_SETTING.search(name):
-                is_hidden = not _BLANK.fullmatch(value)
-                travels = len(value) >= 4 and not (
-                    is_commonplace(value) and (value.isalnum() or len(value) < 8)
-                )
-            else:
-                is_hidden = not (is_commonplace(value) or (value.isdigit() and len(value) < 6))
-                is_setting = (
-                    _ABOUT_A_SETTING.search(name)
-                    and not is_secret_name(name)
-                    and _SHORT_PARTS.fullmatch(value.lstrip("./"))
-                )
-                travels = len(value) >= 8 and not is_setting
-            if is_hidden and travels:
-                known.anywhere.append(value)
-            if is_hidden and (is_plain(value) or not travels):
-                known.beside_name.append((name, value))
+            if _hides_something(name, value):
+                is_distinct = _is_distinct(name, value)
+                known.anywhere += [value] * is_distinct
+                known.beside_name += [(name, value)] * (is_plain(value) or not is_distinct)
         return known
 
     def __add__(self, other: "Known") -> "Known":
@@ -102,3 +89,23 @@ class Known:
             self.beside_name + other.beside_name,
             self.ordinary + other.ordinary,
         )
+
+
+def _names_the_secret_itself(name: str) -> bool:
+    """Unlike `TOKEN_TTL`."""
+    return is_secret_name(name) and not _ABOUT_A_SETTING.search(name)
+
+
+def _hides_something(name: str, value: str) -> bool:
+    if _names_the_secret_itself(name):
+        return not _BLANK.fullmatch(value)
+    return not (is_commonplace(value) or (value.isdigit() and len(value) < 6))
+
+
+def _is_distinct(name: str, value: str) -> bool:
+    """Whether it can be masked even where its name is not beside it."""
+    if _names_the_secret_itself(name):
+        is_stock = is_commonplace(value) and (value.isalnum() or len(value) < 8)
+        return len(value) >= 4 and not is_stock
+    is_setting = _ABOUT_A_SETTING.search(name) and _SHORT_PARTS.fullmatch(value.lstrip("./"))
+    return len(value) >= 8 and (is_secret_name(name) or not is_setting)

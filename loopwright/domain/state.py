@@ -34,7 +34,6 @@ class Baseline(BaseModel, frozen=True):
     snapshot: Snapshot
     commit: str | None = None  # HEAD; empty in a repository without commits, None in a plain folder
     uncommitted: Ref | None = None  # paths, separated by NUL
-    uncommitted_names: str = ""
     hidden: dict[str, Snapshot] = Field(default_factory=dict)  # by criterion
 
 

@@ -1,5 +1,6 @@
 """No secret reaches a model, a branch or anything that a run shows. Every secret is made up."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from console.demo.provider import Call, Say
@@ -89,12 +90,15 @@ def test_the_gate_names_each_untracked_file_and_the_branch_holds_no_secret(stack
 
 def test_the_person_can_take_a_key_that_the_work_needs_and_still_not_their_own(stack, cast, repo):
     write(repo, {"id_rsa": private_key()})
+    with suppress(OSError):  # macOS allows only UTF-8 in a name
+        write(repo, {"cl\udce9": private_key(), "caf\udce9.txt": "Harmless"})
     cast.maker = writes({"calc.py": FIXED, "fixtures/server.key": private_key(1)})
     run = stack.begin("Loop", job(repo))
 
     assert run.gate("deliver").choices == ["branch", "apply", "branch_with_secrets"]
     run.accepted(choice="branch_with_secrets")
-    assert on_the_branch(repo, run) & {"id_rsa", "fixtures/server.key"} == {"fixtures/server.key"}
+    keys = git(repo, "grep", "-l", "PRIVATE KEY", f"loopwright/{run.id}")
+    assert keys.split() == [f"loopwright/{run.id}:fixtures/server.key"]
 
 
 def test_a_secret_that_the_person_typed_is_used_and_never_shown(stack, cast, repo):

@@ -1,0 +1,23 @@
+"""A secret in a job that the command line starts is in no page of the inbox, nor in Temporal's list."""
+
+from tests.support.repos import CHECK, FIXED
+from tests.support.scripts import writes
+from tests.support.secrets import github_token
+from tests.support.stack import Run
+
+
+def test_no_page_shows_a_secret_that_the_person_typed(stack, cast, repo, inbox, client):
+    early, late, check = (github_token(number) for number in range(3))
+    cast.maker = writes({"calc.py": FIXED})
+    goal = f"double() must double with {early} {'and so on ' * 30} or with {late}"
+    stack.cli("run", goal, "--check", f"T={check} {CHECK}", "--id", "typed-secrets", "--detach", cwd=repo)
+    run = Run(stack, "typed-secrets")
+    gate = run.gate("deliver")
+
+    links = [inbox.link, inbox.at(run), inbox.at(run, gate), f"{inbox.at(run)}/documents/plan"]
+    shown = [client.get(link, follow_redirects=True).text for link in links]
+    summary = stack.call(stack.call(stack.handle(run.id).describe()).static_summary())
+    for text in (*shown, summary):
+        assert "must double with" in text
+        assert [each for each in (early, late, check) if each[4:10] in text] == []
+    run.accepted()
