@@ -14,6 +14,7 @@ from activities.workspace.shell import Shell
 from activities.workspace.versions import Versions
 from activities.workspace.workspaces import workspace_name
 from loopwright.domain import checks
+from loopwright.domain.chains import past_one_failure
 from loopwright.domain.checks import CheckRun
 from loopwright.domain.contracts import MEASURE, Measure, Measured
 from loopwright.domain.errors import BadInput
@@ -151,7 +152,11 @@ class Examiner:
         granted = criterion.id in self.order.grants.tolerated
         return criterion.model_copy(update={"tolerate": "baseline"}) if granted else criterion
 
-    async def _run(self, criterion: JobCriterion, snapshot: Snapshot) -> CheckRun:
+    async def _run(
+        self, criterion: JobCriterion, snapshot: Snapshot, *, as_written: bool = False
+    ) -> CheckRun:
+        if criterion.tolerate and criterion.check and not as_written:
+            criterion = criterion.model_copy(update={"check": past_one_failure(criterion.check)})
         return await check_snapshot(self.shell, criterion, snapshot, self.order.hidden.get(criterion.id))
 
     def _memo(self, criterion: JobCriterion, *occasion: object) -> str:
@@ -165,7 +170,7 @@ class Examiner:
         self, criterion: JobCriterion, snapshot: Snapshot, run: CheckRun
     ) -> CheckRun:
         return await self._remembered(
-            self._memo(criterion, snapshot, self.order.series), criterion, snapshot, run
+            self._memo(criterion, snapshot, self.order.series, criterion.tolerate), criterion, snapshot, run
         )
 
     async def _remembered(
@@ -173,7 +178,7 @@ class Examiner:
     ) -> CheckRun:
         if saved := await self.site.store.read(texts.recall, memo):
             return CheckRun.model_validate_json(saved)
-        run = run or await self._run(criterion, snapshot)
+        run = run or await self._run(criterion, snapshot, as_written=True)
         attempt, value = this_attempt(self.site.key), run.model_dump_json()
 
         def remember(db: Connection) -> None:

@@ -19,7 +19,7 @@ from loopwright.domain.contracts import (
 )
 from loopwright.domain.permissions import Permission, Petition
 from loopwright.domain.plan import WHOLE
-from loopwright.domain.rounds import Progress, Work, failed
+from loopwright.domain.rounds import Progress, failed
 from loopwright.domain.state import Baseline
 from loopwright.domain.text import listing
 from workflows.checking import measure_merged
@@ -66,8 +66,10 @@ async def update(run: Run, whole: Progress) -> Delivered | None:
     if (prepared := await _set_up_anew(run, baseline)).failure:
         return Delivered(refusal=prepared.failure)
     state.baseline, state.environment = baseline, prepared.environment
-    work = Work(
-        snapshot=merged.snapshot, diffstat=diffstat, summary="The work, merged with the changed folder."
+    assert whole.work
+    summary = "The work, merged with the changed folder."
+    work = whole.work.model_copy(
+        update={"snapshot": merged.snapshot, "diffstat": diffstat, "summary": summary, "impossible": False}
     )
     whole.move_to(baseline.snapshot, work, merged.conflicts)
     for model in state.roster.values():  # what the maker has read is out of date

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from loopwright.domain.chains import SECOND_FAILURE
 from loopwright.domain.job import JobCriterion
 from loopwright.domain.protection import folder_of
 from loopwright.domain.rounds import Tally
@@ -101,6 +102,8 @@ def faults(run: CheckRun, criterion: JobCriterion, baseline: CheckRun, *, may_sk
         return [f"exit code {run.exit_code}{advice if criterion.tolerate else ''}"] if run.exit_code else []
     excused = _tolerated(run, criterion, baseline)
     found = list(_test_faults(run, baseline, excused, may_skip))
+    if not found and excused and run.exit_code == SECOND_FAILURE:
+        return ["besides the tolerated tests, another command of its `&&` chain failed"]
     if not found and run.exit_code and not (excused and run.exit_code == baseline.exit_code):
         return [f"exit code {run.exit_code}"]
     return found

@@ -107,7 +107,7 @@ def test_a_denied_deletion_is_sent_back_and_the_agent_goes_on(stack, cast, repo)
     run.accepted()
 
     results = requests(stack.provider, "maker")[-1].results
-    assert "README.md (deleted)" in results[-2] and "denied" in results[-1]
+    assert "Deleted without permission: README.md" in results[-2] and "denied" in results[-1]
     assert git(repo, "diff", "--name-only", "main", f"loopwright/{run.id}").split() == ["calc.py"]
 
 
@@ -123,7 +123,7 @@ def test_a_file_outside_the_scope_waits_for_a_person(stack, cast, repo):
     run = stack.begin("Mission", mission(repo, unattended=True))
     run.approve("permission")
     run.gate("deliver")
-    assert "extra.py (outside the scope)" in requests(stack.provider, "maker")[1].results[-1]
+    assert "outside the scope: extra.py" in requests(stack.provider, "maker")[1].results[-1]
 
 
 def test_an_approved_command_gets_its_service_and_secret_once(stack, cast, repo, outside):
