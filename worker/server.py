@@ -49,6 +49,10 @@ def _launch(settings: Settings, program: Path, wrapper: list[str]) -> bool:
     processes.wait_until(
         lambda: not record.is_alive or asyncio.run(_is_ready(settings)), histories.START_SECONDS
     )
+    if not wrapper and (temporal := processes.running(settings.home, "temporal")):
+        listening = (each for each in psutil.Process(temporal.pid).net_connections() if not each.raddr)
+        unguarded = tuple(f"{LOOPBACK}:{each.laddr[1]}" for each in listening if each.laddr)
+        processes.remember(settings.home, "server", record.model_copy(update={"unguarded": unguarded}))
     return record.is_alive
 
 
@@ -77,7 +81,6 @@ def _start_gateway(settings: Settings, program: Path, wrapper: list[str]) -> pro
             "address": f"{LOOPBACK}:{grpc.getsockname()[1]}",
             "ui": f"http://{LOOPBACK}:{ui.getsockname()[1]}",
             "admits": "owner" if wrapper and accounts else "machine",
-            "unguarded": () if wrapper else tuple(f"{LOOPBACK}:{port}" for port in inner.values()),
         }
     with ours, ours.makefile() as report:
         gateway_pid, temporal_pid = map(int, report.readline().split())

@@ -41,11 +41,12 @@ from loopwright.installation import Installation
 from loopwright.settings import Settings
 from loopwright.store.database import Store
 from worker import logs, metrics, processes
+from worker.addresses import engine_addresses
 from worker.background import CONFIGURATION_VARIABLE, WATCH_SECONDS, key_names
 from worker.client import address
 from worker.documents import DocumentReader
 from worker.health import Health
-from worker.inbox import WithInbox, inbox_url, run_path
+from worker.inbox import inbox_url, run_path
 from worker.schedules import correct_schedules
 from worker.starting import find_namespace, join, patiently
 from worker.upgrading import Upgrader
@@ -131,7 +132,7 @@ async def _serve(settings: Settings, installation: Installation, meter: MetricMe
         client, searchable = await patiently(lambda: join(settings), options.wait_seconds)
         store = await patiently(lambda: asyncio.to_thread(Store, settings), options.wait_seconds)
         stack.callback(store.close)
-        engine = engine_addresses(settings, store)
+        engine = engine_addresses(settings)
         resources = Resources(
             settings=settings,
             store=store,
@@ -174,16 +175,6 @@ def _worker(client: Client, resources: Resources) -> Worker:
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         graceful_shutdown_timeout=timedelta(seconds=resources.settings.worker.drain_seconds),
     )
-
-
-def engine_addresses(settings: Settings, store: Store) -> WithInbox:
-    """What no command may reach, whatever it is granted."""
-    server = processes.running(settings.home, "server")
-    ui = [server.ui.removeprefix("http://")] if server else []
-    is_remote = store.url.get_backend_name() != "sqlite"
-    database = [f"{store.url.host or 'localhost'}:{store.url.port or 5432}"] if is_remote else []
-    monitoring = filter(None, (settings.worker.health, settings.worker.metrics))
-    return WithInbox(settings, [address(settings), *ui, *database, *monitoring, *settings.sandbox.off_limits])
 
 
 def _announce(settings: Settings, installation: Installation) -> None:

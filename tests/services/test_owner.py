@@ -17,9 +17,9 @@ from tests.inbox.conftest import ONLY_OURS
 from tests.sources.site import Site
 from tests.support.stack import eventually
 from worker import isolation, processes
+from worker.addresses import engine_addresses
 from worker.isolation import LOOPBACK, Accounts
 from worker.server import BROWSERS_REFUSE
-from worker.serving import engine_addresses
 
 NOBODY = 65534
 API = "/api/v1/namespaces"
@@ -144,14 +144,15 @@ def test_without_namespaces_no_page_reaches_temporal_and_doctor_says_who_does(ow
     stack.up().begin("Unserved", run_id="seen-in-the-ui")
     server, temporal = (processes.running(stack.home, name) for name in ("server", "temporal"))
     assert "other accounts on this machine can" in finding(stack, "temporal")["detail"]
-    assert set(server.unguarded) <= set(engine_addresses(stack.settings, stack.store))
 
     def speaks_http(port):
         with suppress(httpx2.TransportError):
             return httpx2.get(f"http://{LOOPBACK}:{port}", trust_env=False, timeout=2) is not None
 
     sockets = psutil.Process(temporal.pid).net_connections()
-    web = [each.laddr.port for each in sockets if each.status == "LISTEN" and speaks_http(each.laddr.port)]
+    ports = [each.laddr.port for each in sockets if each.status == "LISTEN"]
+    assert {f"{LOOPBACK}:{port}" for port in ports} <= set(engine_addresses(stack.settings))
+    web = list(filter(speaks_http, ports))
     assert len(web) == 3 and set(web) <= set(BROWSERS_REFUSE)
     options = {"executable_path": program, "args": ONLY_OURS, "chromium_sandbox": os.geteuid() != 0}
     with sync_playwright() as playwright, playwright.chromium.launch(**options) as chromium:
