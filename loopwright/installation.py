@@ -5,11 +5,12 @@ A process imports modules and reads prompts as it needs them, so it cannot outli
 
 import os
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from loopwright.domain.text import digest
 
@@ -24,13 +25,15 @@ class Installation(NamedTuple):
 
     @classmethod
     def current(cls) -> "Installation":
-        return cls(sys.executable, str(Path(__file__).parents[1]), sysconfig.get_path("purelib")).now()
+        source, libraries = (str(Path(file).parents[1]) for file in (__file__, psutil.__file__))
+        return cls(sys.executable, source, libraries).now()
 
     def now(self) -> "Installation":
         """What is in the same places at this moment."""
         ours = [file for package in PACKAGES for file in _files(f"{self.source}/{package}")]
         libraries = sorted(path.name for path in Path(self.libraries).glob("*.dist-info"))  # with versions
-        return self._replace(stamp=digest(libraries, list(map(_version, sorted([self.python, *ours])))))
+        versions = {file: _version(file) for file in sorted(ours)}
+        return self._replace(stamp=digest(_version(self.python), libraries, versions))
 
     @property
     def is_replaced(self) -> bool:
@@ -46,5 +49,5 @@ def _files(top: str) -> Iterator[str]:
 def _version(file: str) -> str:
     with suppress(OSError):
         found = Path(file).stat()
-        return f"{file} {found.st_size} {found.st_mtime_ns}"
+        return f"{found.st_size} {found.st_mtime_ns}"
     return ""

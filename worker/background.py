@@ -188,7 +188,7 @@ def _configuration(settings: Settings) -> str:
     providers, variables = settings.all_providers(), settings.variables()
     keys = [variables.get(provider.api_key_env or "") for provider in providers.values()]
     token = inbox.token(settings) if settings.inbox.enabled else ""
-    return digest(Installation.current(), settings.model_dump_json(), providers, keys, token)
+    return digest(Installation.current().stamp, settings.model_dump_json(), providers, keys, token)
 
 
 def _start_worker(settings: Settings, configuration: str) -> None:

@@ -13,6 +13,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from loopwright import environment
 from loopwright.domain.errors import BadInput
 from loopwright.files import write_whole
 from loopwright.settings import Settings
@@ -55,7 +56,7 @@ def _blank(program: Path, folder: Path, home: Path) -> Path:
         with socket.socket() as probe:
             return probe.connect_ex(address) == 0
 
-    with processes.launch(home, "server", command, {"HOME": str(home)}) as server:
+    with processes.launch(home, "server", command, environment.public() | {"HOME": str(home)}) as server:
         try:
             processes.wait_until(lambda: server.poll() is not None or listens(), START_SECONDS)
             if not listens():
