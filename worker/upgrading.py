@@ -8,8 +8,9 @@ to lose in a crash.
 
 import asyncio
 import logging
-from uuid import NAMESPACE_URL, uuid5
+from uuid import uuid4
 
+from sqlalchemy import Connection
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowHandle
@@ -17,11 +18,12 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from loopwright.domain.contracts import UPGRADE
 from loopwright.domain.formats import FIRST_FORMAT, FORMAT
-from loopwright.store import fences, runs
+from loopwright.store import fences, runs, texts
 from loopwright.store.database import Store
 from workflows.upgrading import FORMAT_MEMO
 
 LOOKS_AGAIN_AFTER = 60  # seconds
+TURN_SECONDS = 30
 AT_ONCE = 8
 
 log = logging.getLogger(__name__)
@@ -53,40 +55,52 @@ class Upgrader:
     async def _try_to_upgrade(self, workflow_id: str) -> None:
         try:
             async with self._places:
-                await self._upgrade(workflow_id)
+                await self.upgrade(workflow_id)
         except Exception as error:  # one run's trouble must not keep the others waiting
             if not (isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND):
                 log.warning("Could not upgrade %s, and will try again: %s", workflow_id, error)
 
-    async def _upgrade(self, workflow_id: str) -> None:
+    async def upgrade(self, workflow_id: str) -> None:
         found = await self._client.get_workflow_handle(workflow_id).describe()
         if found.status != WorkflowExecutionStatus.RUNNING or found.task_queue != self._queue:
             return
-        first_task = await _first_task(self._client.get_workflow_handle(workflow_id, run_id=found.run_id))
+        point = await first_task(self._client.get_workflow_handle(workflow_id, run_id=found.run_id))
         # In this order: the first task writes the memo as it ends, and may have ended since `found` was read.
         latest = await self._client.get_workflow_handle(workflow_id).describe()
         format_ = await latest.memo_value(FORMAT_MEMO, FIRST_FORMAT)
         is_the_same = (latest.run_id, latest.status) == (found.run_id, found.status)
-        if not (first_task and is_the_same and format_ < FORMAT):
+        if not (point and is_the_same and format_ < FORMAT):
             return
-        if key := await self._store.read(runs.latest_key, workflow_id):
-            # An old worker that is still about would start the job afresh, and save that over the state.
-            await self._store.write(fences.try_to_take, fences.checkpoints_pen(key, None))
+        if await self._store.write(_take_turn, workflow_id, found.run_id):
+            await self.reset(workflow_id, point)
+            log.info("Upgraded %s from format %d to %d.", workflow_id, format_, FORMAT)
+
+    async def reset(self, workflow_id: str, point: int) -> None:
         await self._client.workflow_service.reset_workflow_execution(
             ResetWorkflowExecutionRequest(
                 namespace=self._client.namespace,
-                workflow_execution=WorkflowExecution(workflow_id=workflow_id, run_id=found.run_id),
-                workflow_task_finish_event_id=first_task,
+                # With no run id. If this worker froze and another has upgraded the run, naming the old
+                # execution would lose the signals sent since. A second reset of the new one loses nothing.
+                workflow_execution=WorkflowExecution(workflow_id=workflow_id),
+                workflow_task_finish_event_id=point,
                 reason=UPGRADE,
-                # The same from every worker, so that Temporal takes two such requests as one.
-                request_id=str(uuid5(NAMESPACE_URL, f"{found.run_id}/{FORMAT}")),
-            ),
-            retry=True,
+                request_id=str(uuid4()),
+            )
         )
-        log.info("Upgraded %s from format %d to %d.", workflow_id, format_, FORMAT)
 
 
-async def _first_task(handle: WorkflowHandle[object, object]) -> int | None:
+def _take_turn(db: Connection, workflow_id: str, execution: str) -> bool:
+    """False if another worker is at it. Its turn runs out, in case it dies."""
+    if texts.recall(db, turn := f"upgrading:{execution}", TURN_SECONDS):
+        return False
+    texts.remember(db, turn, "taken")
+    if key := runs.latest_key(db, workflow_id):
+        # An old worker that is still about would start the job afresh, and save that over the state.
+        fences.try_to_take(db, fences.checkpoints_pen(key, None))
+    return True
+
+
+async def first_task(handle: WorkflowHandle[object, object]) -> int | None:
     """The event that ended it. Without one no code has decided anything, so today's can simply begin."""
     async for event in handle.fetch_history_events():
         if event.HasField("workflow_task_completed_event_attributes"):
