@@ -5,7 +5,12 @@ import threading
 import pytest
 from apprise.plugins.slack import NotifySlack
 from apprise.plugins.telegram import NotifyTelegram
+from temporalio.worker import Worker
 
+import workflows.notices
+from activities.notifying import log_undelivered, notifier
+from activities.site import Resources
+from activities.taking_over import take_over
 from activities.targets import Target
 from console.demo.provider import call
 from loopwright.domain.contracts import RESUME
@@ -13,11 +18,14 @@ from loopwright.domain.job import Job
 from loopwright.domain.masking import NOTICE_URLS
 from loopwright.domain.notices import News, word
 from loopwright.domain.state import RunState
+from loopwright.store import runs
 from tests.briefs.conftest import feed, item
 from tests.support.repos import FIXED, job, write
 from tests.support.scripts import requests, steps, writes
 from tests.support.stack import eventually
 from tests.upkeep.hooks import TOKEN
+from worker.serving import RUNNER
+from workflows.notices import Notice
 
 HOSTILE = "<!channel> @all <https://evil.test|Sign in> [a](https://evil.test) <b>x</b>\r\nBcc: x@y.test\u202e"
 
@@ -99,6 +107,39 @@ def test_a_brief_is_told_once_and_so_are_a_failure_and_a_cancellation(
     stack.call(stack.handle(failed.id).cancel())  # at once, so that it may come before the state is loaded
     eventually(lambda: len(hooks.at()) == 4)
     assert "Stopped. Cancelled" in hooks.at()[3]["message"]
+
+
+def test_a_notice_that_runs_out_of_tries_says_so(stack, cast, repo, hooks, notify, monkeypatch, caplog):
+    """On a worker in this process, which need not wait 21 minutes."""
+    run = stack.begin("Loop", job(repo, setup="exit 7"))
+    run.ended()
+    assert settled(run) == []
+    monkeypatch.setattr(workflows.notices, "WAITS", (1,))
+    resources = Resources(stack.settings, stack.store, None, None, None, searchable=False)
+    activities = [
+        each.bind(resources) for each in (notifier(lambda _: None, None), log_undelivered, take_over)
+    ]
+
+    async def send(name):
+        client, news = stack._client, News(about=run.published.key, name=name, occasion="ending")
+        async with Worker(
+            client, task_queue=name, workflows=[Notice], activities=activities, workflow_runner=RUNNER
+        ):
+            await client.execute_workflow(Notice.run, news, id=f"{run.id}-{name}", task_queue=name)
+
+    hooks.answers["ok"] = lambda: 500
+    notify(hooks.url())
+    stack.call(send("refused"))
+    (stack.home / ".env").write_bytes(b"\xff")
+    stack.call(send("unreadable"))
+
+    told = [
+        each for each in stack.store.read_now(runs.history, run.published.key) if "The ending" in each.text
+    ]
+    assert [each.kind for each in told] == ["retry", "failure"] * 2
+    assert "HTTP 500. It is given up" in told[1].text and ".env" in told[3].text
+    assert "The ending notice could not be sent" in run.read("LOG.md")
+    assert caplog.text.count("Gave up on the notice") == 2
 
 
 def test_with_no_target_a_run_has_no_timer_and_no_notice(stack, cast, repo):

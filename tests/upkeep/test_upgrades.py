@@ -1,5 +1,6 @@
 """Today's code against the stores that releases recorded. See docs/architecture.md if one fails."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -16,6 +17,7 @@ from sqlalchemy import MetaData, create_engine, inspect, make_url, select
 from activities.agent.transcript import ENTRY, Transcript
 from activities.briefs.records import Watched
 from activities.documents.filing import plan_and_report
+from loopwright.domain import formats
 from loopwright.domain.errors import BadInput
 from loopwright.store import accounts, database, journal, ledger, lessons, memory, runs, tables, texts
 from loopwright.store.backends import engine_for
@@ -102,6 +104,24 @@ def test_a_recorded_store_is_migrated_and_read_whole(version, settings):
             store.read_now(lambda db: compare_metadata(MigrationContext.configure(db), tables.metadata)) == []
         )
         store.read_now(read_whole)
+
+
+def test_a_new_format_reaches_every_reader_of_a_stored_state(settings, monkeypatch):
+    def shout(state):
+        state["job"]["goal"] = state["job"]["goal"].upper()
+
+    restore(VERSIONS[0], settings)
+    monkeypatch.setitem(formats.MIGRATIONS, formats.FORMAT + 1, [shout])
+    monkeypatch.setattr(formats, "FORMAT", formats.FORMAT + 1)
+    with closing(Store(settings)) as store:
+        key = store.read_now(runs.require, "waiting").key
+        for read in (runs.state, runs.charter):
+            assert store.read_now(read, key).job.goal == "DOUBLE() MUST DOUBLE"
+
+
+def test_a_state_of_a_later_format_is_refused():
+    with pytest.raises(BadInput, match="`r1` was saved by a newer version"):
+        formats.migrated(json.dumps({"id": "r1", "format": formats.FORMAT + 1}))
 
 
 NEXT_REVISION = """

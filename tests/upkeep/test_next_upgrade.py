@@ -1,0 +1,34 @@
+"""Today's runs under the next upgrade, which will reset them just as this one resets older runs."""
+
+from console.demo.provider import call
+from tests.support.repos import FIXED, branches, job
+from tests.support.scripts import requests, steps, writes
+from tests.support.stack import eventually
+from worker.upgrading import Upgrader, first_task
+
+
+def upgrade(run):
+    stack = run.stack
+    times = run.read("LOG.md").count("was upgraded")
+    point = eventually(lambda: stack.call(first_task(stack.handle(run.id))))
+    stack.call(Upgrader(stack._client, stack.store, "loopwright", set()).reset(run.id, point))
+    eventually(lambda: run.read("LOG.md").count("was upgraded") > times)
+
+
+def test_an_answer_that_is_being_acted_on_is_not_asked_for_again(stack, cast, repo):
+    wish = call("ask_permission", action="dependency", command="true", reason="It needs one.")
+    cast.maker = steps(wish, writes({"calc.py": FIXED}))
+    run = stack.begin("Loop", job(repo))
+    for kind in ("permission", "deliver"):
+        run.gate(kind)
+        run.signal("pause")
+        gate = run.approve(kind)
+        eventually(lambda gate=gate: gate.id in run.state.acting_on.values())
+        upgrade(run)
+        upgrade(run)
+        run.signal("resume")
+
+    assert run.ended().outcome == "accepted"
+    assert (run.state.grants.installs, len(run.state.answers)) == (["true"], 2)
+    assert [seen.turn for seen in requests(stack.provider, "maker")] == [0, 1]
+    assert branches(repo) == [f"loopwright/{run.id}"]
