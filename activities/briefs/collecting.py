@@ -58,8 +58,10 @@ async def collect(resources: Resources, order: Collect) -> Collected:
     account = await site.store.read(ledger.balance, site.key)
     health: Health = "ok"
     error, harvest = "", Harvest(entries=carried, watched=watched, follows=watched.last_success)
+    # Not a share of the limit, which grows with each retry until that share is used up from the start.
+    kept_for_writing = site.job.limits.minutes * 60 * (1 - SHARE_OF_TIME)
     try:
-        async with asyncio.timeout(account.seconds_limit * SHARE_OF_TIME - account.seconds_used):
+        async with asyncio.timeout(account.seconds_limit - account.seconds_used - kept_for_writing):
             await asyncio.sleep(0)  # if the time is up already, before any request
             harvest = await _harvest(site, source, watched, carried)
     except TimeoutError:

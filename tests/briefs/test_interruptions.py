@@ -6,10 +6,12 @@ import socket
 import time
 from pathlib import Path
 
+from sqlalchemy import text
+
 from console.demo.provider import Say
 from tests.briefs.conftest import Weekly, feed, highlights, item, items_in, sorts, titles
 from tests.sources.site import Response, Site
-from tests.support.scripts import Cast, in_turn, requests
+from tests.support.scripts import Cast, Hold, requests
 from tests.support.stack import Run, eventually
 
 
@@ -43,10 +45,14 @@ def test_a_login_opens_a_gate_after_the_brief_and_retry_goes_on_from_that_source
 
 def test_a_retry_after_time_ran_out_reviews_the_new_items_with_the_note(weekly, site, stack, cast):
     site.pages |= {"/a": feed(item("Prices rise")), "/b": Response(401)}
-    cast.highlighter = in_turn(lambda _: time.sleep(4.3) or Say("Still thinking."), highlights())
-    run = weekly.begin(limits={"minutes": 0.07})
+    cast.highlighter = hold = Hold(Say("Still thinking."))
+    run = weekly.begin()
+    hold.wait()
+    a_day_passes = text("UPDATE runs SET seconds_used = 86400 WHERE id = :id")
+    stack.call(stack.store.write(lambda db: db.execute(a_day_passes, {"id": run.id})))
+    hold.release()
     run.gate("blocked")
-    site.pages["/b"] = feed(item("Prices fall"))
+    site.pages["/b"], cast.highlighter = feed(item("Prices fall")), highlights()
     run.approve("blocked", note="Lead with the cuts.")
 
     assert run.ended().outcome == "accepted"
