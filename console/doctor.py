@@ -5,12 +5,16 @@ import shutil
 from collections.abc import Awaitable
 from typing import NamedTuple
 
+from rich.text import Text
+
 from activities.models.catalog import Catalog
 from activities.models.roster import resolve_roster
 from activities.models.types import ProviderError
 from activities.preflight import probe
 from activities.targets import targets
 from activities.workspace.sandbox import NoSandbox, Sandbox
+from activities.workspace.sandbox.remedies import how_to_get_bubblewrap
+from activities.workspace.sandbox.trials import try_out
 from console import terminal
 from loopwright import disk
 from loopwright.domain.errors import BadInput
@@ -32,6 +36,7 @@ class Finding(NamedTuple):
     check: str
     ok: bool
     detail: str
+    needed: bool = True  # else only some projects would miss it
 
 
 def examine(as_json: bool) -> bool:
@@ -39,11 +44,15 @@ def examine(as_json: bool) -> bool:
     if as_json:
         terminal.data([finding._asdict() for finding in findings])
     else:
-        marks = {True: terminal.text("ok", "green"), False: terminal.text("FAILED", "red")}
-        terminal.out.print(
-            terminal.table(["Check", "", ""], ((name, marks[ok], more) for name, ok, more in findings))
-        )
-    return all(finding.ok for finding in findings)
+        rows = ((finding.check, _mark(finding), finding.detail) for finding in findings)
+        terminal.out.print(terminal.table(["Check", "", ""], rows))
+    return all(finding.ok for finding in findings if finding.needed)
+
+
+def _mark(finding: Finding) -> Text:
+    if finding.ok:
+        return terminal.text("ok", "green")
+    return terminal.text("FAILED", "red") if finding.needed else terminal.text("limited", "yellow")
 
 
 async def _examine(settings: Settings) -> list[Finding]:
@@ -52,7 +61,7 @@ async def _examine(settings: Settings) -> list[Finding]:
         await _finding("disk", _disk(settings)),
         await _finding("store", _store(settings)),
         await _finding("temporal", _temporal(settings)),
-        await _finding("sandbox", _sandbox(settings)),
+        *await _sandbox(settings),
         await _finding("notices", _notices(settings)),
     ]
     try:
@@ -112,13 +121,24 @@ async def _temporal(settings: Settings) -> str:
     return f"{address(settings)}; {reach}"
 
 
-async def _sandbox(settings: Settings) -> str:
-    backend = await Sandbox(settings, []).backend()
-    remarks = {
-        "nono": "; on Linux, bubblewrap confines better and lets tests start servers",
-        "off": "; commands can reach everything that you can",
-    }
-    return backend + remarks.get(backend, "")
+async def _sandbox(settings: Settings) -> list[Finding]:
+    sandbox = Sandbox(settings, [])
+    if not (chosen := await _finding("sandbox", _backend(sandbox))).ok:
+        return [chosen]
+    return [
+        chosen,
+        *(
+            Finding(f"sandbox: {trial.name}", not failure, failure, trial.is_needed)
+            for trial, failure in await try_out(sandbox, settings)
+        ),
+    ]
+
+
+async def _backend(sandbox: Sandbox) -> str:
+    backend = await sandbox.backend()
+    if sandbox.passed_over:
+        return f"{backend}, which confines less, because of {sandbox.passed_over}. {how_to_get_bubblewrap()}"
+    return "off; commands can reach everything that you can" if backend == "off" else backend
 
 
 async def _notices(settings: Settings) -> str:

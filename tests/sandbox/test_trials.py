@@ -55,3 +55,19 @@ def test_a_kernel_without_port_rules_is_named_as_the_cause():
         "Before Linux 6.7"
         in subprocess.run([sys.executable, "-c", older], capture_output=True, text=True).stderr
     )
+
+
+@linux_only
+def test_doctor_says_why_it_fell_back_and_what_that_costs(stack, tmp_path):
+    write(
+        tmp_path / "bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace'; exit 1\n", 0o755
+    )
+    env = stack.env | {"PATH": os.pathsep.join([str(tmp_path), *PATH])}
+    found = {each["check"]: each for each in stack.json("doctor", env=env)}
+
+    assert found["sandbox"]["detail"].startswith("nono") and "No permissions" in found["sandbox"]["detail"]
+    assert found["sandbox: git"]["ok"]
+    assert [name for name, each in found.items() if not each["ok"]] == [
+        "sandbox: a test's own server",
+        "sandbox: multiprocessing",
+    ]
