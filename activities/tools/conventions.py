@@ -8,7 +8,7 @@ from pydantic import Field
 
 from activities.site import Site
 from activities.tools.tool import MAX_RESULT, Bench, Tool, ToolError
-from activities.workspace.conventions import Convention, read_conventions
+from activities.workspace.conventions import Convention, folders_above, read_conventions
 from loopwright.domain.briefings import Making, Verifying
 from loopwright.domain.text import counted, listing, pages
 from loopwright.store import runs
@@ -57,7 +57,7 @@ def _select(conventions: list[Convention], bench: Bench) -> Selection:
             selection.shown.append(text)
             room -= len(text)
         if not fits or text != whole:
-            selection.left_out.extend(folder or "." for folder in convention.folders)
+            selection.left_out.extend(folder or "." for folder in sorted(convention.folders))
     return selection
 
 
@@ -65,13 +65,7 @@ def _folders_of_the_work(bench: Bench) -> set[str]:
     if not isinstance(briefing := bench.briefing, Making | Verifying):
         return {""}
     changed = bench.site.snapshots.changes(briefing.base, briefing.snapshot)
-    paths = (
-        path.removeprefix("./").strip("/") for path in (*briefing.task.reads, *briefing.task.writes, *changed)
-    )
-    return {
-        "",
-        *(f"{path}/"[: end + 1] for path in paths for end, each in enumerate(f"{path}/") if each == "/"),
-    }
+    return {""}.union(*map(folders_above, (*briefing.task.reads, *briefing.task.writes, *changed)))
 
 
 async def _at_the_baseline(site: Site) -> list[Convention]:
@@ -82,5 +76,5 @@ async def _at_the_baseline(site: Site) -> list[Convention]:
 
 def _told(convention: Convention, site: Site) -> str:
     """Masked before it is cut, or half of a secret would pass unrecognised."""
-    scope = listing((folder or "the whole project" for folder in convention.folders), 100)
+    scope = listing((folder or "the whole project" for folder in sorted(convention.folders)), 100)
     return site.mask(f"[{convention.path}, for {scope}]\n{convention.text}")

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from activities.workspace.encodings import decode
 from activities.workspace.snapshots import Snapshots
@@ -21,11 +22,17 @@ _IMPORT = re.compile(r"(?<![^\s(*])@([^\s()*]*[^\s()*.,;:!?])")
 class Convention:
     path: str
     text: str
-    folders: list[str] = field(default_factory=list)  # where it applies, as `a/b/`; the top folder is ""
+    folders: set[str] = field(default_factory=set)  # where it applies, as `a/b/`; the top folder is ""
 
     def depth_at(self, path: str) -> int | None:
         """How deep its nearest folder above `path` lies. None if it does not apply there."""
-        return max((each.count("/") for each in self.folders if f"{path}/".startswith(each)), default=None)
+        return max((each.count("/") for each in folders_above(path) & self.folders), default=None)
+
+
+def folders_above(path: str) -> set[str]:
+    """Itself too, in case it is a folder."""
+    names = path.removeprefix("./").strip("/").split("/")
+    return {"", *accumulate(f"{name}/" for name in names)}
 
 
 def read_conventions(snapshots: Snapshots, snapshot: Snapshot) -> list[Convention]:
@@ -40,7 +47,7 @@ def read_conventions(snapshots: Snapshots, snapshot: Snapshot) -> list[Conventio
             if text := texts.get(path):
                 convention = found.setdefault(text, Convention(path, text))
                 if convention.depth_at(folder) is None:
-                    convention.folders.append(folder)
+                    convention.folders.add(folder)
     return list(found.values())
 
 

@@ -21,6 +21,9 @@ NOT_PLAIN_UTF8 = (
     r"(?=[\x80-\xff])(?:^\xef\xbb\xbf"
     r"|(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})[\x80-\xbf](*SKIP)(*FAIL)|.)"
 )
+# A guess takes milliseconds, and each search of a project in a legacy encoding needs thousands.
+MOST_REMEMBERED = 200_000
+_GUESSED: dict[tuple[int, str], str] = {}
 
 
 class TextFile(NamedTuple):
@@ -74,9 +77,14 @@ def decode(content: bytes, likely: str = "utf-8") -> TextFile | None:
     """None for a binary file. `likely` is the encoding of another version of the file."""
     if is_binary(content):
         return None
-    found = _decoder()(content, user_encodings=["utf-8", likely], exclude_encodings=HARDLY_USED)
+    key = (hash(content), likely)
+    hints = ["utf-8", _GUESSED.get(key, likely)]
+    found = _decoder()(content, user_encodings=hints, exclude_encodings=HARDLY_USED)
     text, body = found.unicode_markup or "", found.markup
     encoding = codecs.lookup(found.original_encoding or "utf-8").name
+    if len(_GUESSED) > MOST_REMEMBERED:
+        _GUESSED.clear()
+    _GUESSED[key] = encoding
     return (
         None if "\0" in text[:HEAD] else TextFile(text, encoding, content[: len(content) - len(body)], body)
     )

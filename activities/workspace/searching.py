@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -69,21 +69,15 @@ def _over(git: Git, folder: Path, index: Path, paths: Iterable[str]) -> Git:
 
 
 def _copy_as_utf8(file: Path, copy: Path) -> bool:
-    status = file.stat()
-    if status.st_size > LARGEST_TEXT or not (encoding := _encoding(file, status.st_ctime_ns, status.st_size)):
-        return False
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    copy.write_bytes(file.read_bytes().decode(encoding, "replace").removeprefix("\ufeff").encode())
-    return True
-
-
-@lru_cache(maxsize=100_000)
-def _encoding(file: Path, *version: int) -> str | None:
-    """Remembered, since guessing takes far longer than searching."""
     with file.open("rb") as opened:
         head = opened.read(HEAD)
-        found = None if is_binary(head) else decode(head + opened.read())
-    return found.encoding if found else None
+        if is_binary(head) or file.stat().st_size > LARGEST_TEXT:
+            return False
+        found = decode(head + opened.read())
+    if found:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(found.text.encode())
+    return bool(found)
 
 
 def _shown(line: bytes) -> str:

@@ -101,8 +101,11 @@ class Snapshots:
         if unread := [path for name in others if (path := name.partition(":")[2]) not in paths]:
             files = self.files(snapshot)
             contents = self.contents([files[path].split()[2] for path in unread])
-            decoded = zip(unread, map(decode, contents), strict=True)
-            paths |= {path for path, file in decoded if file and text in file.text}
+            for path, content in zip(unread, contents, strict=True):
+                # Git has found ASCII already, in every encoding without zero bytes.
+                file = decode(content) if b"\0" in content or not text.isascii() else None
+                if file and text in file.text:
+                    paths.add(path)
         return sorted(paths)
 
     def changes(self, base: Snapshot, snapshot: Snapshot) -> Changes:
@@ -173,10 +176,15 @@ class Snapshots:
         if not contents:
             return snapshot
         present = self.files(snapshot)
-        blobs = {
-            path: self.git.text("hash-object", "-w", "--stdin", stdin=each) for path, each in contents.items()
-        }
-        entries = [f"{present.get(path, '100644')[:6]} {blob}\t{path}" for path, blob in blobs.items()]
+        with self.scratch() as git:
+            for number, content in enumerate(contents.values()):
+                (git.folder / str(number)).write_bytes(content)
+            names = "\n".join(map(str, range(len(contents)))).encode()
+            blobs = git.text("hash-object", "-w", "--stdin-paths", stdin=names).split()
+        entries = [
+            f"{present.get(path, '100644')[:6]} {blob}\t{path}"
+            for path, blob in zip(contents, blobs, strict=True)
+        ]
         return self._with_entries(snapshot, entries)
 
     def _with_entries(self, snapshot: Snapshot, entries: Iterable[str]) -> Snapshot:

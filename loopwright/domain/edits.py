@@ -1,7 +1,7 @@
 """Changing a text as little as possible. A model reads and writes every line ending as \\n."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
@@ -25,7 +25,7 @@ def replacing(text: str, start: int, end: int, new: str) -> Iterator[Edit]:
     old_lines, new_lines = _LINE.findall(text, start, end), _LINE.findall(new)
     starts = list(accumulate(map(len, old_lines), initial=start))
     as_read = [line.replace("\r\n", "\n") for line in old_lines]
-    for kind, first, last, new_first, new_last in SequenceMatcher(None, as_read, new_lines).get_opcodes():
+    for kind, first, last, new_first, new_last in _differences(as_read, new_lines):
         if kind != "equal":
             lines = (
                 _ended_like(line, text, starts[max(min(number, last - 1), 0)])
@@ -40,6 +40,13 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[kept : edit.start], edit.text]
         kept = edit.end
     return "".join([*pieces, text[kept:]])
+
+
+def _differences(old: list[str], new: list[str]) -> Sequence[tuple[str, int, int, int, int]]:
+    """Matching up the lines of a long, repetitive file takes minutes, and is in vain if few of them stay."""
+    if len(old) > 2 * len(new) + 2_000:
+        return [("replace", 0, len(old), 0, len(new))]
+    return SequenceMatcher(None, old, new).get_opcodes()
 
 
 def _ended_like(line: str, text: str, position: int) -> str:

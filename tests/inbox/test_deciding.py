@@ -153,6 +153,7 @@ def test_another_model_is_named_and_samples_are_shown_but_run_no_script(inbox, b
         "page.html": f"<h1>A page</h1>{SCRIPT}",
         "copy.md": f"# Warm\n\n{HOSTILE} ![x](logo.svg) [y](javascript:1) [z](https://example.com/)",
     }
+    (repo / "copy.md").write_text("# Cold", "utf-16")
     cast.maker = in_turn(writes({"calc.py": FIXED} | samples, CHIME, "ln -s /etc/hostname link.txt"))
     stack.provider.missing.add("gpt-6-astra")
     asked = job(repo, criterion={"human": True}, models={"maker": "openai:gpt-6-astra@high"})

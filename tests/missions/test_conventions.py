@@ -38,7 +38,7 @@ def test_each_text_is_found_once_with_the_folders_that_it_is_for(tmp_path, files
     snapshots = Snapshots(tmp_path / "git")
     snapshots.create()
     found = read_conventions(snapshots, snapshots.take(folder, [*files, *links]))
-    assert [(each.text, each.folders) for each in found] == list(expected.items())
+    assert [(each.text, sorted(each.folders)) for each in found] == list(expected.items())
 
 
 def conventions_in(seen):

@@ -2,6 +2,7 @@
 
 import codecs
 import shutil
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -10,12 +11,13 @@ from hypothesis import strategies as st
 from activities.workspace import searching
 from activities.workspace.encodings import TextFile, decode
 from activities.workspace.git import GitError
-from activities.workspace.merging import merge, unresolved
+from activities.workspace.merging import merge
 from activities.workspace.snapshots import Snapshots
-from activities.workspace.workspaces import Workspace
+from activities.workspace.workspace import Workspace
 from console.demo.provider import Call, Say
 from console.inbox.diffs import Diff
 from loopwright.domain.edits import edited, occurrences, replacing
+from loopwright.domain.trespasses import conflict_markers
 from tests.missions.test_merging import take
 from tests.support.repos import FIXED, job, write
 from tests.support.scripts import requests, steps, writes
@@ -49,8 +51,7 @@ def snapshots(tmp_path):
 
 
 def workspace_of(snapshots, files):
-    workspace = Workspace(snapshots, write(snapshots.folder.parent / "copy", {}), None)
-    workspace.exclude(())
+    workspace = Workspace(snapshots, snapshots.folder.parent / "copy")
     workspace.reset(take(snapshots, "base", files))
     return workspace
 
@@ -128,6 +129,12 @@ def test_what_a_file_cannot_hold_is_refused_and_a_wrong_guess_can_be_corrected(s
 def test_lines_end_as_they_did_or_as_their_neighbours_do(before, old, new, after):
     (span,) = occurrences(before, old)
     assert edited(before, replacing(before, *span, new)) == after
+
+
+def test_a_long_repetitive_file_is_rewritten_quickly():
+    before, start = "a\r\n" * 200_000, time.process_time()
+    assert edited(before, replacing(before, 0, len(before), "a\nb\n" * 90)) == "a\r\nb\r\n" * 90
+    assert time.process_time() - start < 3
 
 
 # Two spellings of one character, a character that ends in a backslash, and damaged bytes.
@@ -240,5 +247,5 @@ def test_a_merge_joins_lines_in_the_files_encoding(snapshots, encoding, converte
 
     rival = take(snapshots, "rival", {"a": saved(f"{lines}4\r\n", converted)})
     result, conflicts = merge(snapshots, base, ours, rival)
-    assert conflicts == unresolved(snapshots, ours, result) == ["a"]
+    assert conflicts == sorted(set(conflict_markers(snapshots.diff(ours, result)))) == ["a"]
     assert f"{words}\r\n=======\r\n4" in snapshots.read(result, "a")
