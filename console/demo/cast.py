@@ -87,7 +87,7 @@ def _maker(seen: Seen) -> Say:
             call("run", command=f"{CHECK} && {TRIAL}"),
             call("submit", summary="Replaced the table of three letters with Unicode decomposition."),
         ]
-    elif "The person's note" in seen.messages[-1]:
+    elif "Rejecting at the deliver gate" in seen.messages[-1]:
         steps = [call("submit", summary="A scripted model cannot act on a note, so nothing changed.")]
     elif "This one is `readme`" in seen.messages[0]:
         steps = [

@@ -55,11 +55,19 @@ def _gather_the_persons_words(state: Saved) -> None:
         said = {"gate": gate, "approved": answer["approved"], "text": answer["note"]}
         if gate in state["asked"].values():
             continue  # the run adds it when it reads it
-        if gate.startswith("question-") and clarifications:
+        if gate.startswith("question-") and clarifications and _records(clarifications[0], answer):
             said["question"], _, said["text"] = clarifications.pop(0).partition("\nThe person answered: ")
         if said["text"] and said["text"] not in passed_on:
             words.append(said)
     state["words"] = words
+
+
+def _records(clarification: str, answer: Saved) -> bool:
+    """Answers to the engine's own questions were not among the clarifications."""
+    said = answer["note"] if answer["choice"] == "note" else f"{answer['choice']} {answer['note']}".strip()
+    return bool(answer["approved"] or said) and clarification.endswith(
+        f"answered: {said or 'Decide for yourself, and say what you assumed.'}"
+    )
 
 
 # By the format that they lead to. One that changed only the steps needs no entry.

@@ -1,0 +1,32 @@
+import json
+
+from loopwright.domain.formats import migrated
+from loopwright.domain.gates import Answer
+from loopwright.domain.job import Job
+from loopwright.domain.state import RunState
+
+
+def test_all_that_was_said_under_format_1_joins_the_one_list():
+    answers = [
+        Answer(gate="research-1", approved=True, choice="a:b", note="Passed on"),
+        Answer(gate="question-2", approved=True, choice="retry", note="Check the tax"),
+        Answer(gate="question-3", approved=True, choice="Red", note="Dark"),
+        Answer(gate="permission-4", approved=True, choice="once"),
+        Answer(gate="deliver-5", approved=False, note="Please delete old.py"),
+        Answer(gate="escalation-6", approved=True, choice="retry", note="Not read yet"),
+    ]
+    state = RunState(key="k", id="i", kind="loop", job=Job(goal="Work"), asked={"gist": "escalation-6"})
+    state.answers = {each.gate: each for each in answers}
+    saved = state.model_dump(mode="json", exclude={"format", "words"}) | {
+        "steering": ["Be brief", "Passed on"],
+        "clarifications": ["Asked: Which colour?\nThe person answered: Red Dark"],
+    }
+
+    words = RunState.model_validate_json(migrated(json.dumps(saved))).words
+    assert [(said.gate, said.question, said.text) for said in words] == [
+        ("", "", "Be brief"),
+        ("", "", "Passed on"),
+        ("question-2", "", "Check the tax"),
+        ("question-3", "Which colour?", "Red Dark"),
+        ("deliver-5", "", "Please delete old.py"),
+    ]
