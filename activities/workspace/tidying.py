@@ -16,7 +16,7 @@ NEEDED_TO_GO_ON = ("maker", "environment", "setup")
 def tidy(folder: Path, state: RunState) -> None:
     done = [name for name, task in state.tasks.items() if name != WHOLE and task.outcome]
     names = {workspace_name(user, task) for task in done for user in ("maker", *THROWAWAY)}
-    kinds = ("reading", *THROWAWAY) if state.outcome else ()
+    kinds: tuple[str, ...] = ("reading", *THROWAWAY) if state.outcome else ()
     kinds += NEEDED_TO_GO_ON if state.outcome not in (None, "stopped", "failed") else ()
     for copy in folder.glob("*-*") if names or kinds else ():
         if copy.name in names or copy.name.partition("-")[0] in kinds:

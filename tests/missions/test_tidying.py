@@ -1,5 +1,8 @@
 """Working copies go when their work ends. The snapshots stay."""
 
+import os
+from pathlib import Path
+
 from console.demo.provider import Say
 from tests.runs.test_mission import DOCUMENT, FIX, by_task, mission
 from tests.support.repos import FIXED, job
@@ -9,9 +12,8 @@ from tests.support.stack import eventually
 
 def copies(run):
     folder = run.stack.home / "workspaces" / run.published.key
-    return sorted(
-        each.relative_to(folder).parts[0].partition("-")[0] for each in folder.glob("**/work/calc.py")
-    )
+    holders = (Path(parent) for parent, _, names in os.walk(folder) if "calc.py" in names)
+    return sorted(each.relative_to(folder).parts[0].partition("-")[0] for each in holders)
 
 
 def test_an_accepted_mission_keeps_no_copy_of_the_repository(stack, cast, repo, tmp_path):
