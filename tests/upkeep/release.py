@@ -89,5 +89,6 @@ class LastingRun(Run):
         ]
 
     def upgraded(self):
-        eventually(lambda: any("was upgraded" in line for line in self.log()), what=f"upgrading {self.id}")
+        """The first call also waits for the new workers to start."""
+        eventually(lambda: any("was upgraded" in line for line in self.log()), 240, f"upgrading {self.id}")
         return self
