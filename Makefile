@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+TOOLS := .cache/tools
 
-.PHONY: demo test test-live chaos bench recordings lint
+.PHONY: demo test test-live chaos bench recordings lint tools
 
 demo: $(INSTALLED)
 	$(BIN)/loopwright demo
@@ -29,6 +30,17 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The package managers that tests/ecosystems runs, and the packages that it serves to them from disk.
+tools: $(TOOLS)/installed
+
+$(TOOLS)/installed: Makefile
+	$(PYTHON) -m venv $(TOOLS)
+	$(TOOLS)/bin/pip install --quiet uv==0.12.21 poetry==2.5.1
+	$(TOOLS)/bin/pip download --quiet --dest $(TOOLS)/wheels hatch-vcs==0.5.0 editables==0.5
+	npm install --silent --global --prefix $(TOOLS) pnpm@10.33.0 yarn@1.22.22
+	npm install --silent --global --prefix $(TOOLS)/berry @yarnpkg/cli-dist@4.13.0
+	touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

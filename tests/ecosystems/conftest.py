@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from platformdirs import user_cache_path
 
 from activities.workspace.sandbox.paths import remove
 from loopwright.domain.plan import WHOLE
@@ -18,7 +19,7 @@ from tests.support.repos import git, write
 from tests.support.scripts import Cast
 from tests.support.stack import BIN, CACHE, Run, Stack
 
-TOOLS = CACHE / "tools/bin"  # filled by .ci/run
+TOOLS = CACHE / "tools/bin"  # filled by `make tools`
 PATH = os.pathsep.join([str(BIN), str(TOOLS), os.environ["PATH"]])
 # These would lead a tool to the real home, or to a registry.
 AMBIENT = (
@@ -96,7 +97,9 @@ def developers_stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("data")) as stack:
         kept = {name: value for name, value in stack.env.items() if not name.upper().startswith(AMBIENT)}
         toolchains = {"RUSTUP_HOME": str(Path.home() / ".rustup"), "PYENV_ROOT": str(Path.home() / ".pyenv")}
-        stack.env = toolchains | kept | {"HOME": str(home), "PATH": PATH}
+        # In each new home, the secret scanner would spend seconds on compiling its rules again.
+        rules = {"KF_RULE_CACHE_DIR": str(user_cache_path("kingfisher") / "rule-cache")}
+        stack.env = toolchains | rules | kept | {"HOME": str(home), "PATH": PATH}
         yield stack.up()
 
 
