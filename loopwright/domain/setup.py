@@ -39,6 +39,9 @@ LOCK_FILES = patterns(
     )
 )
 FOR_TESTS = ("dev", "test", "tests", "testing")
+PYTHON_RUNNERS = ("pytest", "tox", "nox", "pre-commit")
+IN_ENVIRONMENT = r"(?:(?:uv|poetry|pdm|pipenv) run |uvx )?(?:python[\d.]* -m )?"
+ONLY_TESTS = re.compile(r"(?:cd \S+ *&& *)?(?:python[\d.]* -m )?(?:pytest|unittest|tox)\b[^&;|\n]*")
 
 # The files in a project's top folder and in its `requirements` folder. Only manifests need their text.
 Files = Mapping[str, str]
@@ -85,16 +88,19 @@ def _python(files: Files, checks: str) -> str | None:
     project = {}
     with suppress(tomllib.TOMLDecodeError):  # the installer will say what is wrong with it
         project = tomllib.loads(files.get("pyproject.toml", ""))
-    extras = [
-        name for name in FOR_TESTS if name in project.get("project", {}).get("optional-dependencies", ())
-    ]
-    groups = [f" --group {name}" for name in FOR_TESTS if name in project.get("dependency-groups", ())]
+    offered = _keys(project, "project", "optional-dependencies"), _keys(project, "dependency-groups")
+    # `dev` tends to hold documentation tools too, which are slow to install and may need a newer Python.
+    spares_dev = ONLY_TESTS.fullmatch(checks) and set().union(*offered) & set(FOR_TESTS[1:])
+    kinds = FOR_TESTS[1:] if spares_dev else FOR_TESTS
+    extras, groups = ([name for name in kinds if name in names] for names in offered)
+    groups = [f" --group {name}" for name in groups]
     if "uv.lock" in files or (project and "uv run" in checks):
         return "".join(["uv sync", *(f" --extra {name}" for name in extras), *groups])
     if "poetry.lock" in files or (project and "poetry run" in checks):
-        return "".join(
-            ["POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install", *(f" -E {name}" for name in extras)]
-        )
+        optional = (name for name in kinds if "optional" in _keys(project, "tool", "poetry", "group", name))
+        extras += [name for name in kinds if name in _keys(project, "tool", "poetry", "extras") - offered[0]]
+        options = [*(f" -E {name}" for name in extras), *(f" --with {name}" for name in optional)]
+        return "".join(["POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install", *options])
     if "pdm.lock" in files:
         return "pdm install"
     if "Pipfile.lock" in files:
@@ -105,9 +111,15 @@ def _python(files: Files, checks: str) -> str | None:
     if not wanted:
         return None
     # Were the test runner missing, another one on the PATH would stand in, and not see what is installed.
-    wanted += [f" {runner}" for runner in ("pytest", "tox", "nox") if re.search(rf"\b{runner}\b", checks)]
+    wanted += [f" {runner}" for runner in PYTHON_RUNNERS if re.search(rf"\b{runner}\b", checks)]
     newer_pip = "pip install -q 'pip>=25.1' && " if groups else ""
     return "".join([f"python3 -m venv .venv && {newer_pip}pip install", *wanted, *groups])
+
+
+def _keys(table: object, *path: str) -> set[str]:
+    for name in path:
+        table = table.get(name) if isinstance(table, dict) else None
+    return set(table) if isinstance(table, dict) else set()
 
 
 def _requirements(files: Files) -> Iterator[str]:
@@ -116,19 +128,20 @@ def _requirements(files: Files) -> Iterator[str]:
     return (path for path in sorted(files) if re.fullmatch(usual, path))
 
 
-def _node(files: Files, _: str) -> str | None:
-    commands = {
+def _node(files: Files, checks: str) -> str | None:
+    """Where there are several lock files, or none, the manifest's pin or else the checks choose the tool."""
+    manifest = files.get("package.json", "")
+    frozen = {
         "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-        "yarn.lock": "yarn install --immutable"
-        if ".yarnrc.yml" in files
-        else "yarn install --frozen-lockfile",
+        "yarn.lock": f"yarn install {'--immutable' if '.yarnrc.yml' in files else '--frozen-lockfile'}",
         **dict.fromkeys(("bun.lock", "bun.lockb"), "bun install --frozen-lockfile"),
         **dict.fromkeys(("package-lock.json", "npm-shrinkwrap.json"), "npm ci"),
     }
-    unlocked = (
-        "npm install" if re.search('ependencies"|"workspaces"', files.get("package.json", "")) else None
-    )
-    return next((command for name, command in commands.items() if name in files), unlocked)
+    pinned = re.search(r'"packageManager": *"(npm|pnpm|yarn|bun)@', manifest)
+    tool = chosen[1] if (chosen := pinned or re.search(r"\b(npm|pnpm|yarn|bun)\b", checks)) else ""
+    if locked := [command for name, command in frozen.items() if name in files]:
+        return next((command for command in locked if command.startswith(tool)), locked[0])
+    return f"{tool or 'npm'} install" if re.search('ependencies"|"workspaces"', manifest) else None
 
 
 def _java(files: Files, checks: str) -> str | None:
@@ -153,17 +166,24 @@ def _cmake(files: Files, checks: str) -> str | None:
     return f"cmake -B {folder[1]}" if "CMakeLists.txt" in files and folder and not configures else None
 
 
+def _tox(_: Files, checks: str) -> str | None:
+    """It makes environments of its own, which needs the network. The check says which ones."""
+    calls = re.findall(rf"(?m)(?:^|[&;] *)({IN_ENVIRONMENT}tox(?: [^&;|<>\n]*)?)(?=$|[&;|<>])", checks)
+    return " && ".join(f"{re.split(r' --(?: |$)| 2$', call)[0].strip()} --notest" for call in calls) or None
+
+
 def _hooks(files: Files, checks: str) -> str | None:
-    return (
-        "pre-commit install-hooks" if ".pre-commit-config.yaml" in files and "pre-commit" in checks else None
-    )
+    call = re.search(rf"{IN_ENVIRONMENT}pre[-_]commit\b", checks)
+    return f"{call[0]} install-hooks" if call and ".pre-commit-config.yaml" in files else None
 
 
 def _given(name: str, command: str) -> Callable[[Files, str], str | None]:
     return lambda files, _: command if name in files else None
 
 
-PYTHON = Ecosystem(r"python[\d.]*|pytest|uv|poetry|pdm|pipenv|tox|nox|mypy|ruff", "*/pyvenv.cfg", _python)
+PYTHON = Ecosystem(
+    r"python[\d.]*|pytest|uv|poetry|pdm|pipenv|tox|nox|mypy|ruff|pre-commit", "*/pyvenv.cfg", _python
+)
 GO = Ecosystem("go|gotestsum", "vendor", _given("go.sum", "go mod download"))
 ECOSYSTEMS = (
     PYTHON,
@@ -178,5 +198,6 @@ ECOSYSTEMS = (
         _given("Gemfile.lock", "bundle config set --local path vendor/bundle && bundle install"),
     ),
     Ecosystem("composer|phpunit|php", "vendor", _given("composer.lock", "composer install")),
-    Ecosystem("pre-commit", ".git/hooks/pre-commit", _hooks),
+    Ecosystem("tox", ".tox", _tox),
+    Ecosystem("pre[-_]commit", ".git/hooks/pre-commit", _hooks),
 )
