@@ -3,6 +3,8 @@
 People also have git ignore what is private, so only known kinds of thing are lent, and no secret among them.
 """
 
+import base64
+import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -16,6 +18,7 @@ from activities.workspace.environment import Environment, Lent, is_build, is_lar
 from activities.workspace.sandbox import Mounts
 from activities.workspace.sandbox.paths import real, within
 from activities.workspace.sandbox.toolchains import base_interpreter, matching
+from activities.workspace.shell import POETRY_ENV
 from loopwright.domain.protection import is_test, mentions, patterns
 from loopwright.domain.setup import LOCK_FILES
 from loopwright.secret_files import is_secret_file
@@ -64,6 +67,8 @@ def borrow(project: Project, bare: Environment, mounts: Mounts) -> Environment:
             withheld.append(path)
     assert bare.home
     caches = dict(_link_caches(bare.home.layers[0], files, mounts, project.private))
+    if "poetry.lock" in files and (venv := _poetry_env(project, caches, mounts)):
+        (bare.home.layers[0] / POETRY_ENV).symlink_to(venv)
     # The person's own links, and the interpreters of their virtual environments, lead out of the project.
     originals = [project.repo / path for path in products] if project.repo else []
     originals += [venv for cache in caches if cache.name == "virtualenvs" for venv in matching(cache, "*")]
@@ -71,6 +76,16 @@ def borrow(project: Project, bare: Environment, mounts: Mounts) -> Environment:
     readable += [real(each) for each in originals if each.is_symlink() and PACKAGES.match_file(each.name)]
     found = {"products": products, "caches": caches, "withheld": tuple(withheld[:MOST_WITHHELD])}
     return bare.model_copy(update=found | {"readable": (*bare.readable, *readable)})
+
+
+def _poetry_env(project: Project, caches: Collection[Path], mounts: Mounts) -> Path | None:
+    """Poetry uses the activated environment, or else the one that it has named after the project's path."""
+    activated = Path((project.job.path or os.get_exec_path())[0]).parent
+    mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(real(project.repo or ""))).digest())[:8]
+    named = [each for cache in caches for each in matching(cache, f"*-{mark.decode()}-py*")]
+    if named:
+        return None if mounts.can_move else max(named, key=lambda each: each.stat().st_mtime)
+    return activated if matching(activated, PACKAGE_MARKS) else None
 
 
 def _ignored(project: Project, files: Collection[str]) -> Iterator[str]:

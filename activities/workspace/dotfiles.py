@@ -24,6 +24,7 @@ GRADLE = 'if (System.getenv("LOOPWRIGHT_OFFLINE")) { gradle.startParameter.offli
 CARGO_TABLES = ("source", "registries", "build", "target", "profile", "alias")
 CARGO_LEFT_OUT = re.compile("token|credential|secret|target-dir|build-dir|wrapper")
 MAVEN_PARTS = ("mirrors", "profiles", "activeProfiles", "pluginGroups")
+YARN_MIRROR = re.compile(r'(?m)^(?:npmRegistryServer:|"?(?:@[\w.-]+:)?registry"?) .*\n?')
 MIRROR_ON_DISK = re.compile(r'file://(/[^\s<"]+)|"(?:directory|local-registry)" = "(/[^"]+)"')
 
 
@@ -33,6 +34,8 @@ def write(home: Path) -> list[Path]:
     uv = text_if_any(os.environ.get("UV_CONFIG_FILE") or config / "uv/uv.toml")
     go = text_if_any(user_config_path("go") / "env").splitlines(keepends=True)
     mirrors = {
+        ".yarnrc": "".join(YARN_MIRROR.findall(text_if_any(Path.home() / ".yarnrc"))),
+        ".yarnrc.yml": "".join(YARN_MIRROR.findall(text_if_any(Path.home() / ".yarnrc.yml"))),
         ".cargo/config.toml": _cargo(Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")),
         ".m2/settings.xml": _maven(Path.home() / ".m2/settings.xml"),
         ".config/uv/uv.toml": uv or text_if_any("/etc/uv/uv.toml"),

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 from pathlib import Path, PurePath
 from uuid import uuid4
 
@@ -17,7 +18,7 @@ from activities.workspace.merging import merge
 from activities.workspace.sandbox import HOME_INSIDE
 from activities.workspace.sandbox.paths import remove
 from activities.workspace.sandbox.toolchains import base_interpreter
-from activities.workspace.shell import EXTRA_PACKAGES, WITH_BYTECODE, Shell
+from activities.workspace.shell import EXTRA_PACKAGES, POETRY_ENV, WITH_BYTECODE, Shell
 from activities.workspace.snapshots import Snapshots
 from activities.workspace.workspace import Workspace
 from loopwright.domain.permissions import Petition
@@ -28,6 +29,10 @@ from loopwright.domain.text import abridge
 
 NO_REPO_AT = HOME_INSIDE.with_name("project")
 USES_PIP = re.compile(r"(?<!uv )\bpip3? install")
+# With CI set, pnpm and Yarn refuse to change a lock file.
+AS_IN_A_SHELL = WITH_BYTECODE | {"CI": ""}
+# Environments outside the project are found by its path, and their scripts name their own.
+IN_PROJECT = {"POETRY_VIRTUALENVS_IN_PROJECT": "1", "PIPENV_VENV_IN_PROJECT": "1"}
 VENDORED = ("vendor/", ".yarn/")
 
 
@@ -60,7 +65,11 @@ def proposed_setup(project: Project, baseline: Snapshot) -> str:
 async def set_up(project: Project, baseline: Baseline) -> Environment:
     bare = await asyncio.to_thread(_bare_environment, project, baseline)
     if not (command := await asyncio.to_thread(setup_command, project, baseline.snapshot)):
-        return await asyncio.to_thread(borrow, project, bare, await project.sandbox.mounts())
+        mounts = await project.sandbox.mounts()
+        borrowed = await asyncio.to_thread(borrow, project, bare, mounts)
+        if ".pnp.cjs" in borrowed.products and not mounts.can_move:  # it leads to Yarn's cache by `../`
+            return await _run(project, borrowed, "yarn install", before="", network=False)
+        return borrowed
     # Toolchains are read-only, so pip needs a place.
     needs_venv = USES_PIP.search(command) and not re.search("venv|virtualenv|conda|uv sync", command)
     return await _run(project, bare, command, before="python3 -m venv .venv" if needs_venv else "")
@@ -79,22 +88,29 @@ async def install(
         environment = (await asyncio.to_thread(_bare_environment, project, baseline)).model_copy(update=known)
     command, wanted = asked.permission.command or "", asked.snapshot or baseline.snapshot
     start = await asyncio.to_thread(_combined, project.snapshots, environment, wanted)
-    warm, before = warming.warmest(environment), ""
-    if USES_PIP.search(
-        command
-    ):  # uv makes environments without pip, and the one on PATH would install elsewhere
-        with_pip = "python -m pip --version >/dev/null 2>&1 || python -m ensurepip --default-pip >/dev/null"
-        before = (
-            with_pip
-            if environment.holding("pyvenv.cfg")
-            else f"export PIP_TARGET=~/{EXTRA_PACKAGES} PIP_UPGRADE=1"
-        )
+    warm, before = warming.warmest(environment), _readying(environment, command)
     renewed = environment.model_copy(
         update={"folder": _new_folder(project, "environment"), "manifests": start}
     )
     installed = await _run(project, renewed, command, before=before, keeps_manifests=True)
     builds = {place: each for place, each in warm.builds.items() if place[5:] not in installed.products}
     return installed.model_copy(update={"builds": builds, "built_at": (*warm.built_at, *installed.built_at)})
+
+
+def _readying(environment: Environment, command: str) -> str:
+    """What must run first, for this command to add to what is installed."""
+    if USES_PIP.search(command):
+        if not environment.holding("pyvenv.cfg"):
+            return f"export PIP_TARGET=~/{EXTRA_PACKAGES} PIP_UPGRADE=1"
+        # uv makes environments without pip, and the one on PATH would install elsewhere.
+        return "python -m pip --version >/dev/null 2>&1 || python -m ensurepip --default-pip >/dev/null"
+    # pnpm adds nothing to packages that came from a store at another path, as the person's own did.
+    again = "pnpm install --config.confirmModulesPurge=false --prefer-offline --reporter=silent"
+    installed = environment.holding(".modules.yaml") if "pnpm" in command else []
+    return "\n".join(
+        f'(cd {shlex.quote(path)} && ! grep -qF "$HOME/" .modules.yaml && cd .. && {again})'
+        for path in installed
+    )
 
 
 def _combined(snapshots: Snapshots, environment: Environment, wanted: Snapshot) -> Snapshot:
@@ -127,7 +143,13 @@ def _bare_environment(project: Project, baseline: Baseline) -> Environment:
 
 
 async def _run(
-    project: Project, environment: Environment, command: str, *, before: str, keeps_manifests: bool = False
+    project: Project,
+    environment: Environment,
+    command: str,
+    *,
+    before: str,
+    keeps_manifests: bool = False,
+    network: bool = True,
 ) -> Environment:
     """In real copies of what is installed so far, which then become the originals."""
     root = _new_folder(project, "setup")
@@ -142,10 +164,11 @@ async def _run(
     )
     workspace = Workspace(project.snapshots, root, loan)
     await asyncio.to_thread(workspace.reset, environment.manifests)
-    if not loan.mounts.can_overlay:
+    if network and not loan.mounts.can_overlay:
         await asyncio.to_thread(_copy_caches, loan)
 
-    outcome = await Shell(project, workspace).run(f"{before}\n{command}", network=True, env=WITH_BYTECODE)
+    env = AS_IN_A_SHELL | (IN_PROJECT if loan.home_has(POETRY_ENV) or not loan.mounts.can_overlay else {})
+    outcome = await Shell(project, workspace).run(f"{before}\n{command}", network=network, env=env)
     if outcome.exit_code:
         await asyncio.to_thread(remove, root)
         ending = "ran out of time" if outcome.timed_out else f"exited with {outcome.exit_code}"

@@ -104,7 +104,10 @@ class Loan:
         """Without overlays the person's caches are read-only, since they are too large to copy."""
         environment = self.environment
         history = [environment.history.folder / "objects"] if environment.history else []
-        return [*environment.readable, *history, *(() if self.mounts.can_overlay else environment.caches)]
+        # Binary files, such as pre-commit's list of hooks, go on naming the home in which they were made.
+        first_home = [environment.home_at] if environment.home_at and not self.mounts.can_move else []
+        caches = () if self.mounts.can_overlay else environment.caches
+        return [*environment.readable, *history, *first_home, *caches]
 
     def programs(self) -> list[str]:
         """The folders that lead the PATH."""

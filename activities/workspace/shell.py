@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -15,10 +16,14 @@ from activities.workspace.workspace import Workspace
 from loopwright import disk
 
 # Bytecode is checked by the second, so an agent that edits and runs within one would run its old code.
-QUIET = {"CI": "1", "NO_COLOR": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+QUIET = {"CI": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+# Taken out afterwards, since NO_COLOR would also reach the code under test.
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
 WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 # Where `pip install` puts packages, inside the home, if the project has no virtual environment of its own.
 EXTRA_PACKAGES = ".local/packages"
+# A link in the home to the person's virtual environment, where Poetry would not find that by itself.
+POETRY_ENV = ".poetry-env"
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class Shell:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if outcome.timed_out and remaining < allowed:
             raise time_is_up
-        return replace(outcome, output=self.presentable(outcome.output))
+        return replace(outcome, output=self.presentable(COLOUR.sub("", outcome.output)))
 
     def presentable(self, text: str) -> str:
         """Without secrets, and the same whichever copy it came from."""
@@ -108,4 +113,6 @@ class Shell:
             # uv and pnpm would install again before each run, since the manifests' times have changed.
             variables["pnpm_config_verify_deps_before_run"] = "false"
             variables |= {"UV_NO_SYNC": "1"} if loan and loan.environment.holding("pyvenv.cfg") else {}
+            if loan and loan.home_has(POETRY_ENV) and not loan.environment.holding("pyvenv.cfg"):
+                variables["VIRTUAL_ENV"] = f"{loan.home_at}/{POETRY_ENV}"
         return variables

@@ -24,7 +24,8 @@ class Doors:
         url = f"http://{self.proxy}"
         direct = dict.fromkeys(["localhost", "127.0.0.1", "::1", *(each.host for each in self.services)])
         names = {"http_proxy": url, "https_proxy": url, "no_proxy": ",".join(direct)}
-        return names | {name.upper(): value for name, value in names.items()}
+        for_yarn = {"YARN_HTTP_PROXY": url, "YARN_HTTPS_PROXY": url}  # since version 2 it reads no others
+        return names | {name.upper(): value for name, value in names.items()} | for_yarn
 
 
 class Backend:

@@ -21,6 +21,7 @@ LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 CERTIFICATES = (
     "SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO"
 )
+COREPACK = ("COREPACK_INTEGRITY_KEYS", "COREPACK_ENABLE_AUTO_PIN")
 # An index on disk holds only pages of links, which lead to one of these folders.
 BESIDE_AN_INDEX = ("packages", "files")
 
@@ -32,6 +33,7 @@ OFFLINE = {
     "NPM_CONFIG_OFFLINE": "true",
     "NPM_CONFIG_UPDATE_NOTIFIER": "false",
     "COREPACK_ENABLE_NETWORK": "0",
+    "PIP_RETRIES": "0",
     "LOOPWRIGHT_OFFLINE": "1",  # for Gradle, which has no variable of its own: see dotfiles.py
 }
 
@@ -67,6 +69,9 @@ def configure(scratch: Path) -> tuple[dict[str, str], list[Path]]:
             if TOOL.match(name) or GO.match(name) or name in CERTIFICATES.split()
         }
     )
+
+    # Public keys, for a mirror that signs packages itself or not at all, and a choice about `package.json`.
+    variables |= {name: os.environ[name] for name in COREPACK if name in os.environ}
 
     # These stay files, because variables would override the project's own configuration.
     npm = _wanted(dict(_npm()))
