@@ -15,6 +15,7 @@ from loopwright.settings import Settings
 class HeldWrite(BaseModel, frozen=True):
     request: PageRequest
     cookies: list[Any]  # so that a login outlasts the gate, which the browser does not
+    call: str = ""  # the tool call that waits for it; the first release did not say
 
 
 class HeldWrites:
@@ -32,6 +33,11 @@ class HeldWrites:
         with suppress(FileNotFoundError):
             return HeldWrite.model_validate_json((self._folder / name).read_bytes())
         return None
+
+    def waiting_for(self, call: str) -> tuple[str, HeldWrite] | None:
+        held = ((file.name, self.get(file.name)) for file in sorted(self._folder.glob("[0-9a-f]*")))
+        by_call = {write.call: (name, write) for name, write in held if write}
+        return by_call.get(call) or by_call.get("")
 
     def discard(self, name: str) -> None:
         (self._folder / name).unlink(missing_ok=True)

@@ -56,6 +56,8 @@ class Browser(Tool, frozen=True):
             return "The browser is closed."
         is_lost = not session.is_open and any(call.name == self.name for call, _ in bench.observations)
         if not (session.is_open or bench.response or self.action == "open"):
+            if write := await site_writes.still_waiting(bench):
+                return write
             raise ToolError(f"{LOST if is_lost else 'There is no page.'} Open one first.")
         await session.window()
         from playwright.async_api import Error

@@ -18,11 +18,24 @@ from loopwright.domain.text import abridge
 
 async def petition(bench: Bench, session: Session, request: PageRequest) -> SiteWrite:
     site, window = bench.site, await session.window()
-    held = HeldWrite(request=request, cookies=await window.context.cookies())
-    shown = site.mask(str(request))
+    held = HeldWrite(request=request, cookies=await window.context.cookies(), call=bench.call_key)
+    name = await asyncio.to_thread(HeldWrites(site.settings, site.key).put, held.model_dump_json())
+    return await _for_the_gate(bench, name, request)
+
+
+async def still_waiting(bench: Bench) -> SiteWrite | None:
+    """A run that goes on from its saved state repeats the call, and must come to the same gate."""
+    if not isinstance(bench.briefing, Making):
+        return None
+    found = HeldWrites(bench.site.settings, bench.site.key).waiting_for(bench.call_key)
+    return await _for_the_gate(bench, found[0], found[1].request) if found else None
+
+
+async def _for_the_gate(bench: Bench, name: str, request: PageRequest) -> SiteWrite:
+    shown = bench.site.mask(str(request))
     return SiteWrite(
-        held=await asyncio.to_thread(HeldWrites(site.settings, site.key).put, held.model_dump_json()),
-        shown=await site.keep(shown),
+        held=name,
+        shown=await bench.site.keep(shown),
         excerpt=abridge(shown, 6_000),
         records=bench.briefed(Making).task.records,
     )
