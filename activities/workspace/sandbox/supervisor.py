@@ -82,6 +82,8 @@ def watch(child: int, signals: int, megabytes: int) -> int:
 
 def uses_more_than(limit: int) -> bool:
     """Measures, because an address-space limit breaks node, the JVM and sanitizers, and is per process."""
+    if whole_machine_uses_at_most(limit):
+        return False
     import psutil
 
     def used(process: "Process", exactly: bool) -> int:
@@ -94,6 +96,14 @@ def uses_more_than(limit: int) -> bool:
 
     family = descendants()
     return all(sum(used(process, exactly) for process in family) > limit for exactly in (False, True))
+
+
+def whole_machine_uses_at_most(limit: int) -> bool:
+    """Far cheaper than finding the command's processes among all. False if the system does not say."""
+    with suppress(OSError, KeyError), open("/proc/meminfo", "rb") as file:  # noqa: PTH123
+        kilobytes = {words[0]: int(words[1]) for words in map(bytes.split, file)}
+        return 0 < (kilobytes[b"AnonPages:"] + kilobytes[b"Mapped:"]) << 10 <= limit
+    return False
 
 
 def kill_all(child: int, signals: int) -> None:
