@@ -9,7 +9,9 @@ from pathlib import Path
 from activities.workspace.copying import mirror
 from activities.workspace.environment import BUILD_MARKS, Environment, Lent
 from activities.workspace.lending import Loan
+from activities.workspace.sandbox.paths import is_real_folder, remove
 from activities.workspace.sandbox.toolchains import matching
+from loopwright.domain.protection import Changes, patterns
 from loopwright.files import make_once
 
 MOST_CHECKS = 4  # each adds a layer to every mount
@@ -18,6 +20,18 @@ RECORD = "environment.json"
 MARKS = f"{BUILD_MARKS} */CMakeCache.txt CACHEDIR.TAG maven-status pyvenv.cfg"
 NAMES = ("__pycache__", ".gradle", ".tox", ".nox")
 IN_TMP = "jest_* node-compile-cache v8-compile-cache* tsx-*"
+# CMake remembers its options' old defaults, and none of these tools removes what it no longer builds.
+BUILD_SCRIPTS = patterns(
+    (
+        "CMakeLists.txt",
+        "*.cmake",
+        "CMake*Presets.json",
+        "meson.build",
+        "meson*options*",
+        "Makefile",
+        "pom.xml",
+    )
+)
 
 
 def warmest(environment: Environment) -> Environment:
@@ -28,6 +42,21 @@ def warmest(environment: Environment) -> Environment:
 
 def would_warm(environment: Environment, check: str) -> bool:
     return check not in environment.warmed_by and len(environment.warmed_by) < MOST_CHECKS
+
+
+def still_serves(changes: Changes) -> bool:
+    """Whether the baseline's builds may be built on. What was built from a file would outlast that file."""
+    return not any(
+        how in ("deleted", "moved") or BUILD_SCRIPTS.match_file(path) for path, how in changes.items()
+    )
+
+
+def drop_classes(loan: Loan) -> None:
+    """Of a `target` that set-up made, these are what Maven would keep after their sources are gone."""
+    for path in loan.environment.holding("maven-status"):
+        if is_real_folder(loan.root / "work", path):
+            for folder in matching(loan.root / "work" / path, "classes test-classes generated-*sources"):
+                remove(folder)
 
 
 def keep(loan: Loan, check: str, untracked: Iterable[str]) -> None:

@@ -48,6 +48,8 @@ class Workspace:
         self.git.run("clean", "-ffdxq", *(f"--exclude={_literal(path)}" for path in kept))
         if self.loan:
             self.loan.lay(with_builds=with_builds)
+            if not with_builds:
+                warming.drop_classes(self.loan)
             if history := self.loan.environment.history:
                 write_repository(self._snapshots, history, self.root, committed or snapshot)
 
@@ -66,7 +68,7 @@ class Workspace:
     def _date_files(self, environment: Environment, snapshot: Snapshot) -> bool:
         """Build tools go by time, so the baseline's files are made older than its builds, and changes newer.
 
-        Returns whether those builds may be used. Not once a file is gone: what was built from it would stay.
+        Returns whether those builds may be used.
         """
         if not environment.history:
             return False
@@ -79,7 +81,7 @@ class Workspace:
             self.git.run("update-index", "-q", "--refresh")
             dated.touch()
         self._set_times((path for path, how in changes.items() if how in ("added", "modified")), time.time())
-        return not {"deleted", "moved"} & set(changes.values())
+        return warming.still_serves(changes)
 
     def _set_times(self, paths: Iterable[str], moment: float) -> None:
         for path in paths:

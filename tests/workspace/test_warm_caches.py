@@ -1,7 +1,10 @@
 """Checks start from what the baseline's check built, and from nothing that a maker could have written."""
 
+import os
+
 import pytest
 
+from tests.ecosystems.conftest import needs
 from tests.support.repos import BROKEN, FIXED, repository, write
 from tests.workspace.conftest import in_one_way
 
@@ -32,6 +35,30 @@ async def test_nothing_built_from_a_deleted_file_is_left(person):
     run = await person.prepare()
     await run.check("make")
     assert await run.check("make", {"b.c": None}) == "built a.c\na"
+
+
+@in_one_way
+async def test_a_changed_default_is_not_hidden_by_what_cmake_remembers(person):
+    needs("cmake", "make")
+    lists = 'project(p NONE)\noption(FAST "" {})\nmessage(STATUS "fast ${{FAST}}")\n'
+    repository(person.repo, {"CMakeLists.txt": lists.format("OFF")})
+    run, line = await person.prepare(path=os.get_exec_path()), "cmake -Wno-dev -B build | grep fast"
+    assert await run.check(line) == "-- fast OFF"
+    assert await run.check(line, {"CMakeLists.txt": lists.format("ON")}) == "-- fast ON"
+
+
+@in_one_way
+async def test_what_maven_built_during_setup_goes_with_its_source(person):
+    repository(person.repo, {"pom.xml": "", "a.txt": "", "b.txt": "b"})
+    built = "mkdir -p target/{maven-status,classes,dependency}; cp *.txt target/classes"
+    run, line = (
+        await person.prepare(setup=f"{built}; touch target/dependency/c.jar"),
+        f"{built}; ls target/*/*",
+    )
+    assert (await run.check(line, {"b.txt": None})).split() == [
+        "target/classes/a.txt",
+        "target/dependency/c.jar",
+    ]
 
 
 @in_one_way
