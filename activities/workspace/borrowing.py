@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from platformdirs import user_cache_path, user_data_path
 
 from activities.project import Project
+from activities.workspace import dotfiles, java
 from activities.workspace.copying import mirror
 from activities.workspace.environment import Environment, Lent, is_build, is_large
 from activities.workspace.sandbox import Mounts
@@ -147,21 +148,21 @@ def _link_caches(
 
 def _package_caches() -> dict[str, dict[str, Path]]:
     """By the manifests that call for them, then by their usual places in a home. None holds a login."""
-    home = Path.home()
+    home, variables = Path.home(), dotfiles.go_settings() | dict(os.environ)
 
     def chosen(variable: str, default: Path) -> Path:
-        return Path(os.environ.get(variable, "").split(os.pathsep)[0] or default)
+        return Path(variables.get(variable, "").split(os.pathsep)[0] or default)
 
     def usual(*folders: Path) -> dict[str, Path]:
         return {str(folder.relative_to(home)): folder for folder in folders if folder.is_relative_to(home)}
 
-    cargo, gradle = chosen("CARGO_HOME", home / ".cargo"), chosen("GRADLE_USER_HOME", home / ".gradle")
+    cargo, gradle = chosen("CARGO_HOME", home / ".cargo"), java.gradle_home()
     cache, data, dot_cache = user_cache_path(), user_data_path(), chosen("XDG_CACHE_HOME", home / ".cache")
     browsers = usual(cache / "ms-playwright", cache / "Cypress", home / ".cache/puppeteer")
     return {
         "go.mod": {"go/pkg/mod": chosen("GOMODCACHE", chosen("GOPATH", home / "go") / "pkg/mod")},
         "Cargo.toml": {f".cargo/{part}": cargo / part for part in ("registry", "git")},
-        "pom.xml": usual(home / ".m2/repository", home / ".m2/wrapper"),
+        "pom.xml": {".m2/repository": java.maven_repository(), **usual(home / ".m2/wrapper")},
         "build.gradle build.gradle.kts": {
             f".gradle/{part}": gradle / part for part in ("caches/modules-2", "wrapper/dists", "jdks")
         },

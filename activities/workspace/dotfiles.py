@@ -6,44 +6,44 @@ They matter offline too, since Cargo, Maven and uv file their caches under the m
 import json
 import os
 import re
+import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-from xml.etree import ElementTree
 
 from platformdirs import user_config_path
 
+from activities.workspace import java
 from activities.workspace.sandbox.registries import GO, LOGIN_IN_URL, text_if_any
+from activities.workspace.sandbox.toolchains import CHOICES
 
 # Tests that make a commit need an author, and the person's own settings may hold a login.
 GIT = "[user]\nname = Loopwright\nemail = loopwright@localhost\n"
-GRADLE = 'if (System.getenv("LOOPWRIGHT_OFFLINE")) { gradle.startParameter.offline = true }\n'
+GO_SETTINGS = f"{'Library/Application Support' if sys.platform == 'darwin' else '.config'}/go/env"
 CARGO_TABLES = ("source", "registries", "build", "target", "profile", "alias")
 CARGO_LEFT_OUT = re.compile("token|credential|secret|target-dir|build-dir|wrapper")
-MAVEN_PARTS = ("mirrors", "profiles", "activeProfiles", "pluginGroups")
 YARN_MIRROR = re.compile(r'(?m)^(?:npmRegistryServer:|"?(?:@[\w.-]+:)?registry"?) .*\n?')
-MIRROR_ON_DISK = re.compile(r'file://(/[^\s<"]+)|"(?:directory|local-registry)" = "(/[^"]+)"')
+MIRROR_ON_DISK = re.compile(r'file://(/[^\s<"\']+)|"(?:directory|local-registry)" = "(/[^"]+)"')
 
 
 def write(home: Path) -> list[Path]:
     """Returns the mirrors on this machine's disk that the files name."""
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     uv = text_if_any(os.environ.get("UV_CONFIG_FILE") or config / "uv/uv.toml")
-    go = text_if_any(user_config_path("go") / "env").splitlines(keepends=True)
+    go = {name: value for name, value in go_settings().items() if GO.match(name) or name in CHOICES.split()}
     mirrors = {
         ".yarnrc": "".join(YARN_MIRROR.findall(text_if_any(Path.home() / ".yarnrc"))),
         ".yarnrc.yml": "".join(YARN_MIRROR.findall(text_if_any(Path.home() / ".yarnrc.yml"))),
         ".cargo/config.toml": _cargo(Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")),
-        ".m2/settings.xml": _maven(Path.home() / ".m2/settings.xml"),
+        **java.settings_files(),
         ".config/uv/uv.toml": uv or text_if_any("/etc/uv/uv.toml"),
-        ".config/go/env": "".join(line for line in go if GO.match(line.partition("=")[0])),
+        GO_SETTINGS: "".join(f"{name}={value}\n" for name, value in go.items()),
     }
     others = {
         ".gitconfig": GIT,
-        ".gradle/init.d/offline.gradle": GRADLE,
         ".tool-versions": text_if_any(Path.home() / ".tool-versions"),
     }
     for name, text in (mirrors | others).items():
@@ -52,6 +52,11 @@ def write(home: Path) -> list[Path]:
             (home / name).write_text(LOGIN_IN_URL.sub("", text), encoding="utf-8")
     named = (url or path for text in mirrors.values() for url, path in MIRROR_ON_DISK.findall(text))
     return [Path(unquote(each).partition(",")[0]) for each in named]
+
+
+def go_settings() -> dict[str, str]:
+    """What `go env -w` wrote."""
+    return dict(re.findall(r"(?m)^(\w+)=(.*)$", text_if_any(user_config_path("go") / "env")))
 
 
 def _cargo(folder: Path) -> str:
@@ -65,16 +70,4 @@ def _cargo(folder: Path) -> str:
     with suppress(tomllib.TOMLDecodeError):
         written = tomllib.loads(text_if_any(folder / "config.toml") or text_if_any(folder / "config"))
         return "".join(lines({name: written[name] for name in CARGO_TABLES if name in written}))
-    return ""
-
-
-def _maven(file: Path) -> str:
-    with suppress(OSError, ElementTree.ParseError):
-        settings = ElementTree.parse(file).getroot()
-        for element in settings.iter():
-            element.tag, element.attrib = element.tag.rpartition("}")[2], {}
-        settings[:] = [part for part in settings if part.tag in MAVEN_PARTS]
-        for properties in settings.iterfind("profiles/profile/properties"):  # where passphrases are put
-            properties.clear()
-        return ElementTree.tostring(settings, encoding="unicode")
     return ""

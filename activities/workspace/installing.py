@@ -33,6 +33,8 @@ USES_PIP = re.compile(r"(?<!uv )\bpip3? install")
 AS_IN_A_SHELL = WITH_BYTECODE | {"CI": ""}
 # Environments outside the project are found by its path, and their scripts name their own.
 IN_PROJECT = {"POETRY_VIRTUALENVS_IN_PROJECT": "1", "PIPENV_VENV_IN_PROJECT": "1"}
+# These leave the download to the next build, which has no network.
+ONLY_RESOLVES = re.compile(r"\bcargo (add|update|generate-lockfile)\b(?!.*--manifest-path)")
 VENDORED = ("vendor/", ".yarn/")
 
 
@@ -87,6 +89,8 @@ async def install(
         )
         environment = (await asyncio.to_thread(_bare_environment, project, baseline)).model_copy(update=known)
     command, wanted = asked.permission.command or "", asked.snapshot or baseline.snapshot
+    if ONLY_RESOLVES.search(command):
+        command = f"{{ {command}\n}} && cargo fetch"
     start = await asyncio.to_thread(_combined, project.snapshots, environment, wanted)
     warm, before = warming.warmest(environment), _readying(environment, command)
     renewed = environment.model_copy(

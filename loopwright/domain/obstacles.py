@@ -45,7 +45,7 @@ _MISSING_PACKAGE = _any_of(
 _NOT_INSTALLED = _any_of(
     r"(?:module lookup disabled by GOPROXY=off|toolchain not available)$",
     r"attempting to make an HTTP request, but --offline was specified",
-    r"you're using offline mode \(--offline\)",
+    r"you(?:'re using| are in the) offline mode \(--offline\)",
     r"^\[(?:ERROR|FATAL)\].*(?:Could not transfer \w+|in offline mode|could not be resolved)",
     r"^\[ERROR\] No plugin found for prefix",
     r"No cached version (?:listing )?(?:of|for) .* offline mode",
@@ -57,12 +57,19 @@ _NOT_INSTALLED = _any_of(
     r"^Creating virtualenv \S+ in ",  # Poetry, which then falls back on whatever the PATH has
     r"^Error: (?:\S+ is not a directory|could not load cache)",  # CMake
     r"^Failed to change working directory to",  # CTest
+    r"(?:make: \*\*\*|: cd:|^ninja: fatal: chdir to) "
+    r"'?(?:\S*[/_-])?build(?:dir|[-_]\w+)?'?(?::| -) No such file or directory",
     r"Could not find .* in locally installed gems",
 )
 _NO_TOOLCHAIN = _any_of(
     r"error while loading shared libraries: .*|dyld\[\d+\]: Library not loaded",
     r"No CMAKE_\w+_COMPILER could be found|^ *Could NOT find \w+ \(missing",
-    r"CMake [\d.]+ or higher is required",
+    r"CMake [\d.]+ or higher is required|Could not find a package configuration file provided by",
+    r"^-- +(?:Package '\S+', required by '\S+', not found|No package '\S+' found)(?=\nCMake Error)",
+    r"the `\S+` target may not be installed|this version of Cargo is older than the",
+    r"feature `edition\d+` is required",
+    r"^info: syncing channel updates for|^error: '\S+' is not installed for the toolchain",
+    r"(?:Source|Target) option \d+ is no longer supported|Unsupported class file major version",
     r"JAVA_HOME (?:environment variable )?is (?:not|set to an invalid)|Cannot find a Java installation",
     r"error: (?:release version \d+ not supported|invalid (?:target|source) release)",
     r"^error: (?:toolchain '\S+' is not installed|rustup could not choose)|requires rustc [\d.]+",
@@ -70,6 +77,7 @@ _NO_TOOLCHAIN = _any_of(
     r"^pyenv: version \S+ is not installed",
     r"Cannot connect to the Docker daemon|Could not find a valid Docker environment",
 )
+_ABOUT_THE_BUILD = re.compile(r"(?i)toolchain|compiler|CMakeLists|find_package|pom\.xml|\bJDK|\bJava \d")
 _NO_DATABASE = _any_of(
     r"could not connect to server|connection to server (?:at|on socket) .{1,200} failed",
     r"Can't connect to (?:local )?(?:MySQL )?server",
@@ -149,9 +157,7 @@ def _missing_tools(output: str, setting: Setting) -> Iterator[str]:
     for module in _MISSING_RUNNER.findall(output):
         if module in PYTHON_TOOLS or not mentions(setting.goal, module.partition(".")[0]):
             yield f"there is no Python module `{module}`. Install it with {setting.how_to_install}"
-    if (line := _line_with(_NO_TOOLCHAIN, output)) and not re.search(
-        r"(?i)toolchain|compiler|CMakeLists", setting.goal
-    ):
+    if (line := _line_with(_NO_TOOLCHAIN, output)) and not _ABOUT_THE_BUILD.search(setting.goal):
         yield f"a toolchain is missing or of the wrong version ({line}). Put the right one on PATH"
 
 

@@ -38,6 +38,13 @@ LOCK_FILES = patterns(
         "pylock*.toml",
     )
 )
+# Surefire fetches its runner only once it has found a test class, and the project's may not compile yet.
+# So it is made to find the test framework's own class `Test`, in which there is nothing to run.
+MAVEN_OPTIONS = (
+    "-B -q --fail-never -Dmaven.compiler.failOnError=false -Dmaven.test.failure.ignore -Dtest=Test "
+    "-DdependenciesToScan=junit:junit,org.junit.jupiter:junit-jupiter-api,org.testng:testng "
+    "-DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false"
+)
 FOR_TESTS = ("dev", "test", "tests", "testing")
 PYTHON_RUNNERS = ("pytest", "tox", "nox", "pre-commit")
 IN_ENVIRONMENT = r"(?:(?:uv|poetry|pdm|pipenv) run |uvx )?(?:python[\d.]* -m )?"
@@ -144,14 +151,16 @@ def _node(files: Files, checks: str) -> str | None:
     return f"{tool or 'npm'} install" if re.search('ependencies"|"workspaces"', manifest) else None
 
 
+def _go(files: Files, _: str) -> str | None:
+    return "go mod download" if files.keys() & {"go.sum", "go.work"} else None
+
+
 def _java(files: Files, checks: str) -> str | None:
     """Both tools fetch some of what tests need only as they run them. Failures are for the check to tell."""
     if "pom.xml" in files:
         goal = "verify" if re.search(r"\b(verify|package|install)\b", checks) else "test"
         program = "./mvnw" if "mvnw" in checks else "mvn"
-        return (
-            f"{program} -B -q --fail-never -Dmaven.test.failure.ignore {'clean ' * ('clean' in checks)}{goal}"
-        )
+        return f"{program} {MAVEN_OPTIONS} {'clean ' * ('clean' in checks)}{goal}"
     if any(re.match(r"(build|settings)\.gradle", name) for name in files):
         program = "./gradlew" if "gradlew" in files and not re.search(r"\bgradle ", checks) else "gradle"
         return (
@@ -161,9 +170,14 @@ def _java(files: Files, checks: str) -> str | None:
 
 
 def _cmake(files: Files, checks: str) -> str | None:
-    folder = re.search(r"--(?:build|test-dir)[ =]([\w./][\w./-]*)", checks)
-    configures = re.search(r"cmake +(?!--build)\S", checks)
-    return f"cmake -B {folder[1]}" if "CMakeLists.txt" in files and folder and not configures else None
+    """A check that configures the build needs no set-up, unless configuring downloads something."""
+    if "CMakeLists.txt" not in files:
+        return None
+    if configuring := re.search(r"(?m)^.*?\bcmake +(?!--build)[^&;|()\s][^&;|()\n]*", checks):
+        downloads = re.search("FetchContent|CPMAddPackage", files["CMakeLists.txt"])
+        return f"({configuring[0].strip().removeprefix('(')})" if downloads else None
+    folder = re.search(r"(?:--(?:build|test-dir)[ =]|(?:-C|^cd) (?=[\w./-]*build))([\w./][\w./-]*)", checks)
+    return f"cmake -B {folder[1]}{' -G Ninja' * ('ninja ' in checks)}" if folder else None
 
 
 def _tox(_: Files, checks: str) -> str | None:
@@ -184,7 +198,7 @@ def _given(name: str, command: str) -> Callable[[Files, str], str | None]:
 PYTHON = Ecosystem(
     r"python[\d.]*|pytest|uv|poetry|pdm|pipenv|tox|nox|mypy|ruff|pre-commit", "*/pyvenv.cfg", _python
 )
-GO = Ecosystem("go|gotestsum", "vendor", _given("go.sum", "go mod download"))
+GO = Ecosystem("go|gotestsum", "vendor", _go)
 ECOSYSTEMS = (
     PYTHON,
     Ecosystem("node|npm|npx|pnpm|yarn|bun|jest|vitest|mocha|tsc", "node_modules", _node),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from loopwright.domain.setup import propose
+from loopwright.domain.setup import MAVEN_OPTIONS, propose
 
 VENV = "python3 -m venv .venv && pip install"
 WITH_GROUPS = "python3 -m venv .venv && pip install -q 'pip>=25.1' && pip install"
@@ -91,7 +91,28 @@ LAYOUT_CASES = [
     (having("README.md"), "pytest", ""),
 ]
 
+CMAKE, FETCHING = having("CMakeLists.txt"), {"CMakeLists.txt": "include(FetchContent)"}
+COMPILED_CASES = [
+    (having("go.mod", "go.sum"), "go test ./...", "go mod download"),
+    (having("go.work"), "go test ./a/...", "go mod download"),
+    (having("go.mod"), "go test ./...", ""),
+    (having("Cargo.toml"), "cargo test", "cargo fetch"),
+    (having("pom.xml"), "mvn test", f"mvn {MAVEN_OPTIONS} test"),
+    (having("pom.xml"), "./mvnw clean package", f"./mvnw {MAVEN_OPTIONS} clean verify"),
+    (having("build.gradle.kts", "gradlew"), "./gradlew test", "{ ./gradlew --continue test || true; }"),
+    (CMAKE, "cmake --build out && ctest --test-dir out", "cmake -B out"),
+    (CMAKE, "make -C build test", "cmake -B build"),
+    (CMAKE, "make -C tests", ""),
+    (CMAKE, "ninja -C build test", "cmake -B build -G Ninja"),
+    (CMAKE, "cd build && make && ctest", "cmake -B build"),
+    (CMAKE, "cmake -B build && cmake --build build", ""),
+    (FETCHING, "cmake -B build -DTESTS=ON && cmake --build build", "(cmake -B build -DTESTS=ON)"),
+    (FETCHING, "mkdir -p b && cd b && cmake .. && make", "(mkdir -p b && cd b && cmake ..)"),
+]
 
-@pytest.mark.parametrize(("files", "checks", "expected"), [*PYTHON_CASES, *NODE_CASES, *LAYOUT_CASES])
+
+@pytest.mark.parametrize(
+    ("files", "checks", "expected"), [*PYTHON_CASES, *NODE_CASES, *LAYOUT_CASES, *COMPILED_CASES]
+)
 def test_the_set_up_goes_by_the_files_and_the_checks(files, checks, expected):
     assert command(files, checks) == expected

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from activities.workspace.sandbox.command import HOME_INSIDE
+
 TOOL = re.compile(
     r"(pip|uv|npm_config|pnpm_config|yarn|corepack|cargo_registries|cargo_http)_", re.IGNORECASE
 )
@@ -34,7 +36,7 @@ OFFLINE = {
     "NPM_CONFIG_UPDATE_NOTIFIER": "false",
     "COREPACK_ENABLE_NETWORK": "0",
     "PIP_RETRIES": "0",
-    "LOOPWRIGHT_OFFLINE": "1",  # for Gradle, which has no variable of its own: see dotfiles.py
+    "LOOPWRIGHT_OFFLINE": "1",  # for Gradle, which has no variable of its own: see java.py
 }
 
 
@@ -46,16 +48,19 @@ def offline() -> dict[str, str]:
 
 
 def for_java(variables: Mapping[str, str]) -> dict[str, str]:
-    """Maven and Gradle read neither HOME nor the proxy's variables. They take system properties."""
-    properties = {"user.home": variables["HOME"], "org.gradle.daemon": "false"}
+    """Java reads neither HOME, TMPDIR nor the proxy's variables. It takes system properties."""
+    properties = {"org.gradle.daemon": "false"}
     if proxy := urlsplit(variables.get("https_proxy", "")).netloc:
         host, _, port = proxy.rpartition(":")
         for scheme in ("http", "https"):
             properties |= {f"{scheme}.proxyHost": host, f"{scheme}.proxyPort": port}
         properties["aether.connector.http.useSystemProperties"] = "true"  # Maven 3.9 and later
-    options = " ".join(f"-D{name}={value}" for name, value in properties.items() if " " not in value)
+    options = " ".join(f"-D{name}={value}" for name, value in properties.items())
+    added = dict.fromkeys(("MAVEN_OPTS", "GRADLE_OPTS"), options)
+    if variables["HOME"] != str(HOME_INSIDE):  # This one reaches the tests' own JVMs too, but each prints it.
+        added["JAVA_TOOL_OPTIONS"] = '-Duser.home="{HOME}" -Djava.io.tmpdir="{TMPDIR}"'.format_map(variables)
     return {"GRADLE_USER_HOME": f"{variables['HOME']}/.gradle"} | {
-        name: f"{options} {variables.get(name, '')}".rstrip() for name in ("MAVEN_OPTS", "GRADLE_OPTS")
+        name: f"{ours} {variables.get(name, '')}".rstrip() for name, ours in added.items()
     }
 
 

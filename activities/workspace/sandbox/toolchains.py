@@ -49,8 +49,12 @@ NEEDS_ITS_PARTS = re.compile(
 # How a person picks a toolchain, or tells it where its libraries are.
 CHOICES = """PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN RUSTFLAGS JAVA_HOME GOROOT GOFLAGS GOTOOLCHAIN
     CGO_ENABLED CONDA_PREFIX CONDA_BUILD_SYSROOT DOTNET_ROOT SDKROOT DEVELOPER_DIR CC CXX CFLAGS CXXFLAGS
-    CPPFLAGS LDFLAGS CMAKE_GENERATOR TZ"""
-SEARCH_PATHS = "LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH NODE_PATH"
+    CPPFLAGS LDFLAGS CMAKE_GENERATOR CMAKE_BUILD_TYPE CMAKE_BUILD_PARALLEL_LEVEL CTEST_PARALLEL_LEVEL
+    CTEST_OUTPUT_ON_FAILURE GOEXPERIMENT CGO_CFLAGS CGO_LDFLAGS RUSTDOCFLAGS RUST_MIN_STACK TZ"""
+SEARCH_PATHS = (
+    "LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH NODE_PATH"
+)
+PREFIXES = "CMAKE_PREFIX_PATH"
 
 
 @cache
@@ -75,7 +79,9 @@ def variables() -> dict[str, str]:
     homes = {"PYTHONUSERBASE": ".local", "RUSTUP_HOME": ".rustup", "VOLTA_HOME": ".volta"}
     homes |= {"ASDF_DATA_DIR": ".asdf", "MISE_DATA_DIR": ".local/share/mise"}
     found = {name: os.environ.get(name) or str(Path.home() / folder) for name, folder in homes.items()}
-    found |= {name: os.environ[name] for name in f"{CHOICES} {SEARCH_PATHS}".split() if name in os.environ}
+    chosen = f"{CHOICES} {SEARCH_PATHS} {PREFIXES}".split()
+    found |= {name: os.environ[name] for name in chosen if name in os.environ}
+    found["RUSTUP_AUTO_INSTALL"] = "0"  # its folder is read-only, so it had better say what is missing
     # git gives up at a file that exists and cannot be read, as its system-wide settings are.
     return found | {"USER": user_name(), "LOGNAME": user_name(), "GIT_CONFIG_NOSYSTEM": "1"}
 
@@ -85,6 +91,8 @@ def named_by_variables() -> Iterator[Path]:
     for name in ("JAVA_HOME", "GOROOT"):
         if (folder := Path(os.environ.get(name, ""))).is_absolute():
             yield from installation(folder)
+    for prefix in filter(Path.is_absolute, map(Path, os.environ.get(PREFIXES, "").split(os.pathsep))):
+        yield from matching(prefix, "include lib lib64 share/cmake* share/*/cmake share/pkgconfig")
     for name in SEARCH_PATHS.split():
         yield from filter(Path.is_absolute, map(Path, os.environ.get(name, "").split(os.pathsep)))
 
