@@ -17,7 +17,7 @@ from benchmarks.results import CONTENDERS, OURS, Options, Row
 COMPARED = ("turns", "long_conversation", "dollars")
 OURS_ALONE = (
     *("cache_share", "gate_latency", "waiting", "startup"),
-    *("round_overhead", "parallel_tasks", "research_fanout", "brief_sources", "growth"),
+    *("round_overhead", "parallel_tasks", "research_fanout", "brief_sources", "growth", "warm_checks"),
 )
 MEASURES = (*COMPARED, *OURS_ALONE)
 VERDICTS = {True: "yes", False: "NO", None: "not run"}
