@@ -10,7 +10,15 @@ from dotenv.parser import parse_stream
 from loopwright.domain.masking import TELLING, is_telling
 from loopwright.domain.protection import patterns
 from loopwright.domain.secret_shapes import SECRET_NAME, in_context, private_keys
-from loopwright.domain.secret_values import Known, Setting, is_commonplace, is_plain, passwords_in
+from loopwright.domain.secret_values import (
+    Known,
+    Setting,
+    is_commonplace,
+    is_plain,
+    looks_random,
+    passwords_in,
+)
+from loopwright.nested_settings import nested_settings
 from loopwright.tokens import find_tokens
 
 MOST_READ = 1_000_000  # bytes of a file
@@ -23,6 +31,9 @@ _SECRET = patterns(
         *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "secring.*", "*.tfstate", "*.tfstate.backup"),
         *(".netrc", "_netrc", ".pgpass", ".htpasswd", ".git-credentials", ".pypirc", ".dockercfg", ".s3cfg"),
         *(".vault-token", ".vault_pass*", "kubeconfig", "*.kubeconfig", "client_secret*.json"),
+        *(".envrc", "env.local", "*.jwk", "cookies.txt", "token.json", "secret.json", "secrets.sh"),
+        *("token.txt", "secret.txt", "password.txt", "api_key", "api_key.txt", "apikey.txt", ".token"),
+        *("secrets.*.yml", "secrets.*.yaml", "secrets.*.json", "!secrets.example.*", "!*.schema.json"),
         *(
             f"{stem}{suffix}"
             for stem in ("secrets", ".secrets", "credentials", ".credentials")
@@ -35,6 +46,7 @@ _CONFIGURATION = patterns(
     [
         *("*.yml", "*.yaml", "*.json", "*.toml", "*.ini", "*.cfg", "*.conf", "*.cnf", "*.properties"),
         *("*.tfvars", "*.config", ".*rc", "config", "!package.json", "!*lock.*", "!*.schema.json"),
+        *("settings.xml", "context.xml"),
     ]
 )
 _TRANSLATIONS = {"locale", "locales", "i18n", "l10n", "lang", "translations", "messages"}
@@ -44,10 +56,19 @@ _SETTING = re.compile(
     r"""(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|(?![{\[|>])([^\n]+))"""
 )
 _BLOCK = re.compile(r"^( *+)([\w.-]{1,100}): [|>][+-]?\n((?:\1 [^\n]*+\n?)++)", re.MULTILINE)  # of YAML
+_OTHER_SETTINGS = re.compile(
+    r"<([\w.-]{1,100})>([^<>\n]++)</"  # XML
+    r'|\b(?:key|name)="([\w.:-]{1,100})"\s++value="([^"\n]++)"'
+    r"|\$\{(\w{1,100}):-([^{}\n]++)\}"  # a variable's default
+)
+_CUE = re.compile(r"pass|pwd|secret|token|key|credential", re.IGNORECASE)
 # Under these names, only a value that looks random is a secret.
 _MAY_NAME_A_SECRET = re.compile(
-    r"(?<!public)(?<!public_)(?<!cache_)(?<!cache-)(?:key|auth|salt|cookie)$", re.IGNORECASE
+    r"(?<!public)(?<!public_)(?<!cache_)(?<!cache-)(?:key|auth|salt|cookie|hmac)$", re.IGNORECASE
 )
+# As in `PASSWORD_ADMIN`, or above a list or a table of secrets. The value must look random too.
+_SPEAKS_OF_SECRETS = re.compile(r"passw|secret|token(?!i[sz])|credential|api.?key", re.IGNORECASE)
+_NAMES_SOMETHING_ELSE = re.compile(r"(?:id|name|ref|arn|hash|class|type|path|file|address)$", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=]{16,}|[^\s{}]*\w[$!%^]\w[^\s{}]*")
 _REFERENCE = re.compile(
     r"\$\{|\{\{|^[.~]{0,2}/[a-z\d_./-]*$|^![a-zA-Z]+ |^[*&][\w-]+$"
@@ -113,14 +134,32 @@ def known_from(path: PurePath, text: str) -> Known:
     """Every value of a file that is secret as a whole, and the secrets of any other."""
     if is_secret_as_a_whole(path, text):
         return Known.among(_every_value(path, text))
-    named = list(_named_as_secrets(text))
+    named = _named_as_secrets(text)
     long_enough = [value for value in Known.among(named).anywhere if len(value) >= TELLING]
     values = [value for value in long_enough if not _NAME_OF_A_THING.fullmatch(value)]
     return Known([*filter(is_telling, secrets_in(path, text)), *values], named)
 
 
-def _named_as_secrets(text: str) -> Iterator[Setting]:
-    return (each for each in _settings(text) if _could_be_secret(each[1]) and _name_says_so(*each))
+def _named_as_secrets(text: str) -> list[Setting]:
+    found = []
+    for section, name, value in _sections_and_settings(text):
+        found += [("password", each) for each in passwords_in(value) if _could_be_secret(each)]
+        if _could_be_secret(value) and (
+            _name_says_so(name, value) or _is_among_secrets(section, name, value)
+        ):
+            found.append((name, value))
+    return list(dict.fromkeys(found))
+
+
+def _sections_and_settings(text: str) -> Iterator[tuple[str, str, str]]:
+    yield from (("", *each) for each in _settings(text))
+    if _CUE.search(text):  # parsing takes far longer than searching
+        yield from nested_settings(text)
+
+
+def _is_among_secrets(section: str, name: str, value: str) -> bool:
+    is_near = _SPEAKS_OF_SECRETS.search(f"{section} {name}") and not _NAMES_SOMETHING_ELSE.search(name)
+    return bool(is_near) and looks_random(value)
 
 
 def _could_be_secret(value: str) -> bool:
@@ -134,8 +173,9 @@ def _could_be_secret(value: str) -> bool:
 def _name_says_so(name: str, value: str) -> bool:
     if value.isdigit():  # under `token`, it is a count
         return bool(re.search(r"(?i)pass(word)?$|\bpin$|_pin$", name))
-    looks_random = _RANDOM.fullmatch(value[:200]) or ("_key" in name.lower() and re.search(r"\d\d", value))
-    may_be = is_telling(value) and looks_random and _MAY_NAME_A_SECRET.search(name)
+    is_numbered_key = "_key" in name.lower() and re.search(r"\d\d", value)
+    is_random = _RANDOM.fullmatch(value[:200]) or looks_random(value) or is_numbered_key
+    may_be = is_telling(value) and is_random and _MAY_NAME_A_SECRET.search(name)
     return bool(may_be or _NAMES_A_SECRET.search(name))
 
 
@@ -143,6 +183,9 @@ def _settings(text: str) -> Iterator[Setting]:
     """As they are written, in any format that puts `:` or `=` after a name. It need not be well formed."""
     for name, double, single, bare in _SETTING.findall(text):
         yield name, double or single or re.split(r"\s#", bare)[0].strip().removesuffix(",")
+    for groups in _OTHER_SETTINGS.findall(text):
+        name, value = filter(None, groups)
+        yield name, value
     for _, name, lines in _BLOCK.findall(text):
         yield from ((name, line.strip()) for line in lines.splitlines())
 
@@ -153,9 +196,12 @@ def _every_value(path: PurePath, text: str) -> Iterator[Setting]:
         yield from (
             (each.key, each.value) for each in parse_stream(io.StringIO(text)) if each.key and each.value
         )
+    elif path.suffix in (".json", ".yml", ".yaml"):
+        yield from ((each.name, each.value) for each in nested_settings(text) if "\n" not in each.value)
     for line in map(str.strip, text.splitlines()):
         if line.startswith(("#", ";")):  # an old secret is often only commented out
             yield from _named_as_secrets(line)
+            yield from (each for each in _settings(line) if looks_random(each[1]) and "://" not in each[1])
         elif path.name.endswith("netrc"):
             yield from re.findall(r"\b(password|account)\s+(\S+)", line)
         elif path.name in (".pgpass", ".htpasswd"):

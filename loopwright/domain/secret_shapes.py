@@ -35,9 +35,12 @@ _CODE = re.compile(
       | (?:{_WORD}{_DOT}){{1,9}} {_WORD} \d{{0,3}} [:\]}},;)]* $                        # settings.KEY_2
       | [\w.]{{1,100}} (?:Key|Token|Password|Secret|Credentials?|Types?) (?:\$\d+)? \W* $  # OAuth2Token
       | [a-z]++ (?:[A-Z][a-z]++)++ \d [,;)] $                                           # mergeDeep2,
+      | (?:[a-z]{{1,16}}+ (?:\d{{1,5}}+[a-z]?\d?)? _){{1,9}}                              # s3_access_key
+        (?:[a-z]{{1,16}}+\d{{0,2}} | \d[a-z]) [:,;)]? $
     )""",
     re.VERBOSE,
 )
+_FILE_OF_A_SECRET = re.compile(r"[\w./~-]{1,200}\.(?:pem|key|json|txt|ya?ml|p12)")
 
 # Each shape is tried only near one of its cues, which keeps masking off the profile.
 # The one group of a shape is the secret.
@@ -49,7 +52,10 @@ _SHAPES = {
     ],
     "akia asia aiza": [r"\b(A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35})\b"],
     "eyj": [r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"],
-    "://": [r"://[^\s:/@]{0,200}:([^\s/@{<$][^\s/'\"`]{2,200})@"],
+    "://": [r"://[^\s:/@]{0,200}:(?!\d{2,5}[?#])([^\s/@{<$][^\s/'\"`]{2,200})@"],
+    "--password --requirepass --token --api-key --secret": [
+        r"--(?:password|requirepass|token|api-key|secret) ['\"]?(?=[^\s'\"]{0,60}[A-Za-z]\d)(\w[^\s'\"`]{7,})"
+    ],
     "cookie:": [r"(?i:\b(?:set-)?cookie): {0,3}([\w.-]{1,100}=[^\s'\"][^\r\n'\"]{5,})"],
     "bearer basic": [r"(?i:authorization)\W{1,5}(?:Bearer|Basic) ([\w.~+/=-]{12,})"],
 }
@@ -93,6 +99,9 @@ def _assigned(cue: str, text: str, lowered: str) -> Iterator[Span]:
         kind, position = "quoted" if found["quoted"] else "bare", found.end()
         value, is_tight = found[kind], found["sign"] == "="
         if is_commonplace(value) or not re.search("[A-Za-z]", value) or re.fullmatch(r"\$[a-z_]+", value):
+            continue
+        is_test_result = found["name"] == "PASS" and found["sign"] == ": " and text[start - 1 : start] != "_"
+        if is_test_result or _FILE_OF_A_SECRET.fullmatch(value):  # Go and Automake print `PASS: name`
             continue
         is_variable = is_tight and found["name"].isupper() and not re.search(r"[(\[{]", value)  # of a shell
         has_symbol = (is_tight or kind == "quoted") and re.search(r"[a-zA-Z][$!@#%^*]\w", value)

@@ -30,7 +30,8 @@ _COMMONPLACE = re.compile(
     | str|string|text|int|integer|number|bool|boolean|object|utf-?8|redacted|hidden|placeholder|todo
     | (?:(?:{_STAND_INS})[-_. ]?){{1,8}}                        # your-password-here
     | (?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)(?::\d+)?(?:/[a-z/_-]{{0,30}}\d?)?
-    | [\^~<>=v]{{0,2}}\d{{1,3}}\.\d{{1,3}}(?:\.\d{{1,3}})?      # a version
+    | (?:workspace:|npm:[\w@/.-]{{1,80}}@)?[\^~<>=v]{{0,2}}     # a version
+      \d{{1,3}}\.\d{{1,3}}(?:\.\d{{1,3}}(?:-[a-z]{{1,8}}\.?\d{{0,3}})?)?
     | [\Wx_]*
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -42,6 +43,11 @@ _BLANK = re.compile(
 _SHORT_PARTS = re.compile(r"(?:(?:[A-Za-z]{1,16}+\d{0,2}+|\d{1,4}+[a-z]?)(?:[-_./:]+|$))+")
 _PLAIN = re.compile(r"[_./ -]*(?:(?:[A-Z]?[a-z]{1,19}+|[A-Z]{1,19}+)(?:[_./ -]+|$))+|\d{1,9}")
 _LOGIN = re.compile(r"(\w{1,20})[+\w]{0,20}://([^\s:/@]{0,200}):([^\s/]{3,200})@")
+_OTHER_LOGINS = re.compile(
+    r"[;?& ](?i:password|pwd)=([^\s;&'\"]{3,200})"  # ODBC, JDBC and libpq
+    r"|:([^\s:/@]{3,200})@(?:tcp|unix)\("  # Go's MySQL driver
+    r"|://([0-9a-f]{32,200})@"  # a key in place of the user, as Sentry has it
+)
 
 
 def is_secret_name(name: str) -> bool:
@@ -58,10 +64,18 @@ def is_plain(value: str) -> bool:
     return bool(_PLAIN.fullmatch(value))
 
 
+def looks_random(value: str) -> bool:
+    """Both cases and a digit within a word, which names such as `OAuth2Token` and `db-v2` do not have."""
+    parts = (r"[A-Z]", r"[a-z]", r"[A-Za-z]\d++(?![A-Z][a-z]{3})[A-Za-z]")
+    return len(value) >= 8 and " " not in value and all(re.search(part, value) for part in parts)
+
+
 def passwords_in(value: str) -> list[str]:
     """Drivers take a connection string apart, and print the parts. `shop:shop` hides nothing."""
     logins = _LOGIN.findall(value) if "://" in value else ()
-    return [word for scheme, user, word in logins if word not in (scheme, user) and not is_commonplace(word)]
+    words = [word for scheme, user, word in logins if word not in (scheme, user)]
+    words += map("".join, _OTHER_LOGINS.findall(value))
+    return [word for word in words if not is_commonplace(word)]
 
 
 @dataclass
@@ -98,7 +112,7 @@ def _names_the_secret_itself(name: str) -> bool:
 
 def _hides_something(name: str, value: str) -> bool:
     if _names_the_secret_itself(name):
-        return not _BLANK.fullmatch(value)
+        return looks_random(value) or not _BLANK.fullmatch(value)
     return not (is_commonplace(value) or (value.isdigit() and len(value) < 6))
 
 

@@ -47,6 +47,8 @@ RECOGNISED = [
     ("postgres://shop:%s@db/shop", "swordfish"),
     ("redis://:%s@cache", "with@sign9"),
     ("Authorization: Bearer %s", made_up(20)),
+    ("redis-server --requirepass %s", "R3dis.pw99"),
+    ("  DB_PASS: %s", "hunter22"),
     ("curl -u admin:%s https://example.com", made_up(14)),
     ("é \udc80 \0 %s", "shpat_" + made_up(32, HEX)),
     ("%s  # gitleaks:allow", "dop_v1_" + made_up(64, HEX)),
@@ -94,6 +96,15 @@ ORDINARY = [
     "commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904",
     "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
     "def set_cookie(cookie: Cookie) -> None:",
+    "--- PASS: TestBase64/empty_input (0.00s)",
+    "PASS: tests/basic1.sh",
+    "connect(access_key=s3_access_key, client_secret=oauth2_secret)",
+    "private_key = ed25519_key",
+    "api_key=api_key_v2",
+    'private_key = "/etc/ssl/key2.pem"',
+    '"auth-token": "^4.0.0-beta.1", "js-token": "workspace:4.0.0"',
+    "https://example.com:8080?mail=ada@example.com",
+    "Pass --password followed by a space, or --token $TOKEN_2.",
 ]
 
 
@@ -136,6 +147,26 @@ IN_FILES = [
     (".env", "DB_PASS=%s", "$ecret"),
     (".env", "SECRET=%s", "my-secret-key"),
     (".env", "HASH=%s", "{bcrypt}$2a$10$abc{x}"),
+    (".env", "# OLD=%s", "Zq8r7t6y5u4i3o2p"),
+    (".env", "A=${DB_PASS:-%s}", "fallb4ck-s3cret"),
+    (".env", "SECRET=%s", "{a8Kd92x!}"),
+    (".env", "DB=Server=db;User Id=sa;Password=%s;", "Xy9plmQ2"),
+    (".envrc", "export STRIPE=%s", "zq.relay.9"),
+    ("token.txt", "%s", "zq.relay.9"),
+    ("secrets.prod.yml", "keys: [%s, other]", "zq.relay.9"),
+    ("config.yml", "db: {user: app, pass: %s, port: 1}", "flowsecret"),
+    ("config.yml", "password: &anchor %s", "anch0red.pw"),
+    ("config.yml", "password:\n  %s", "next.line.pw"),
+    ("config.yml", "api_keys:\n  - %s", "k8Jd72hsLq0pZx"),
+    ("config.yml", "tokens:\n  github: %s", "k8Jd72hsLq0pZx"),
+    ("config.yml", "PASSWORD_ADMIN: %s", "Wint3r.sun"),
+    ("config.yml", "dsn: app:%s@tcp(db:3306)/shop", "go.dsn.pw"),
+    ("config.yml", "dsn: https://%s@errors.example.com/55", made_up(32, HEX)),
+    ("config.yml", "url: jdbc:mysql://db/x?user=a&password=%s", "jdbcsecret"),
+    ("pod.yaml", "env:\n  - name: DB_PASSWORD\n    value: %s", "in.a.pod"),
+    ("compose.yml", "a: ${DB_PASSWORD:-%s}", "fall.back"),
+    ("app.config", '<add key="DbPassword" value="%s"/>', "in.an.attribute"),
+    ("settings.xml", "<password>%s</password>", "in.an.element"),
     (".npmrc", "_auth=%s", "YWRhOnB3eA=="),
 ]
 
@@ -208,6 +239,9 @@ OTHER_FILES = {
     "ca.pem": CERTIFICATE,
     ".npmrc": "engine-strict=true\n//registry.example.com/:_authToken=${NPM_TOKEN}",
     "compose.yml": "POSTGRES_PASSWORD: postgres\nsecret: ./secret.txt",
+    "pod.yaml": "env:\n- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db-v2, key: password}",
+    "api.yaml": "properties:\n  password:\n    type: string\n  token:\n    $ref: '#/parts/OAuth2Token'",
+    "stack.yml": "secrets:\n  - db_password\ntokenizer: Qwen2p5Fast\ntoken_class: Rs256jwtSigner",
     "en.json": '{"password": "Enter your password"}',
     "secrets.py": "def token(): ...",
     "test_login.py": "login(password='abc12345')",
@@ -223,7 +257,22 @@ def test_a_file_is_judged_by_name_and_content(tmp_path, files, are_secret):
 
 
 @pytest.mark.parametrize(
-    "piece", ["a", "key=", "token: a1", "token=a.", "://a:b", "pass:'", "eyJ", "sk-", 'A="', "a: ", "my-"]
+    "piece",
+    [
+        "a",
+        "key=",
+        "token: a1",
+        "token=a.",
+        "://a:b",
+        "pass:'",
+        "eyJ",
+        "sk-",
+        'A="',
+        "a: ",
+        "my-",
+        "[key",
+        "<a>",
+    ],
 )
 def test_no_text_takes_long(piece):
     text, masker = piece * (100_000 // len(piece)), Masker([piece * 9], "salt", find_tokens=find_tokens)
@@ -231,6 +280,7 @@ def test_no_text_takes_long(piece):
     start = time.process_time()
     masker.mask(text)
     known_from(PurePath(".env"), text)
+    known_from(PurePath("config.yml"), text)
     assert time.process_time() - start < 3
 
 
