@@ -17,13 +17,22 @@ NEARBY = 300  # characters on each side of a name
 
 _DELETE = r"(?:\b(?:delete|remove|drop|erase|rm|get rid of)\b|[删刪][除掉]?|移除)"
 _KEEP = r"(?:\b(?:keep|restore|preserve|retain|leave|recover|undelete|(?:bring|put) back)\b|保留|恢[复復])"
-_NOT = r"(?:(?:\b(?:not|never|cannot|dont|why|if|no need|no reason)|n['’]t)\b[\w ]{0,30}|[不别別勿]\w{0,3} ?)"
+_MOVE = r"\b(?:rename|move|fold|merge|inline)\b"
+_DOUBT = (
+    r"(?:\b(?:(?<!why )not|never|cannot|dont|why(?! not)|no need|no reason|wrong to|mistake to"
+    r"|(?:if|before) (?:you|we|I)|(?:if|whether) [\w ]{0,30} to)|n['’]t)\b"
+)
+# "Don't forget to delete it" and "we do not need it so delete it" both ask for the deletion.
+_END_OF_DOUBT = rf"\b(?:forget|hesitate|so (?:please |just )?{_DELETE})"
+_NOT = rf"(?:{_DOUBT}(?:(?!{_END_OF_DOUBT})[\w ]){{0,30}}|[不别別勿](?!要?忘)\w{{0,3}} ?)"
 # What may stand between the verb and the name, as in "delete the files a.py and `b.py`".
 _FILLER = (
-    r"(?:[-*\s,:`'\"“”‘’、和]|文件|(?:the|both|also|and|or|old|unused|obsolete|files?|folder|directory|module)\s"
+    r"(?:[-*\s,:`'\"“”‘’、和]|文件|(?:the|both|also|and|or|old|unused|obsolete|files?|folder|directory|module|package)\s"
     r"|[^\s,、和]*[./][^\s,.、和]+(?=[\s,、和]))*+"
 )
 _BEFORE = re.compile(rf"(?P<not>{_NOT})?(?:(?P<delete>{_DELETE})|{_KEEP}){_FILLER}\Z", re.IGNORECASE)
+_MOVED = re.compile(rf"(?P<not>{_NOT})?(?P<delete>{_MOVE}){_FILLER}\Z", re.IGNORECASE)
+_TO_ANOTHER_FILE = re.compile(r"""[`'"”’]? (?:back )?(?:in)?to [^\s.]{1,200}\.\w""", re.IGNORECASE)
 _AFTER = re.compile(
     r"[`'\"”’]? (?:(?:can|may|should|must)(?P<not> ?not|n['’]t| never)? "
     r"(?P<delete>be (?:deleted|removed)|go(?! ?\w))"
@@ -31,7 +40,7 @@ _AFTER = re.compile(
     re.IGNORECASE,
 )
 _BEGINS_A_CLAUSE = re.compile(
-    r"[`'\"”’]? (?:is|was|has|needs|looks|still|can|may|should|must)\b", re.IGNORECASE
+    r"[`'\"”’]? (?:is|was|has|needs|looks|still|can|may|should|must|out)\b", re.IGNORECASE
 )
 _SO_DELETE_IT = re.compile(
     r"[\w `']{0,60}[,;:.] (?:so |please |just )*(?:delete|remove) it(?! ?\w)", re.IGNORECASE
@@ -58,7 +67,9 @@ def _mentions(text: str, file: PurePosixPath) -> Iterator[tuple[int, int]]:
         if place.name not in text:
             continue
         ending = (
-            r"(?![\w/-]|\.\w|['’]s)" if place == file else r"(?:/(?![\w*]|\.\w)|(?=`? (?:folder|directory)))"
+            r"(?![\w/-]|\.\w|['’]s)"
+            if place == file
+            else r"(?:/(?![\w*]|\.\w)|(?=`? (?:folder|directory|package)))"
         )
         name = rf"(?<![\w./-])((?:[\w./-]*/)?{re.escape(place.name)}){ending}"
         for found in re.finditer(name, text, re.ASCII):
@@ -70,7 +81,8 @@ def _mentions(text: str, file: PurePosixPath) -> Iterator[tuple[int, int]]:
 def _wish_at(text: str, start: int, end: int) -> Wish | None:
     after = text[end : end + NEARBY]
     before = "" if _BEGINS_A_CLAUSE.match(after) else text[max(start - NEARBY, 0) : start]
-    if found := _AFTER.match(after) or _BEFORE.search(before):
+    moved = _TO_ANOTHER_FILE.match(after) and _MOVED.search(before)
+    if found := moved or _AFTER.match(after) or _BEFORE.search(before):
         if found["delete"]:
             return "keep" if found["not"] else "delete"
         return None if found["not"] else "keep"
