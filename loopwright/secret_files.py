@@ -31,7 +31,7 @@ _SECRET = patterns(
         *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "secring.*", "*.tfstate", "*.tfstate.backup"),
         *(".netrc", "_netrc", ".pgpass", ".htpasswd", ".git-credentials", ".pypirc", ".dockercfg", ".s3cfg"),
         *(".vault-token", ".vault_pass*", "kubeconfig", "*.kubeconfig", "client_secret*.json"),
-        *(".envrc", "env.local", "*.jwk", "cookies.txt", "token.json", "secret.json", "secrets.sh"),
+        *(".envrc", "env.local", "*.jwk", "cookies.txt", "secret.json", "secrets.sh"),
         *("token.txt", "secret.txt", "password.txt", "api_key", "api_key.txt", "apikey.txt", ".token"),
         *("secrets.*.yml", "secrets.*.yaml", "secrets.*.json", "!secrets.example.*", "!*.schema.json"),
         *(

@@ -242,6 +242,7 @@ OTHER_FILES = {
     "pod.yaml": "env:\n- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: {name: db-v2, key: password}",
     "api.yaml": "properties:\n  password:\n    type: string\n  token:\n    $ref: '#/parts/OAuth2Token'",
     "stack.yml": "secrets:\n  - db_password\ntokenizer: Qwen2p5Fast\ntoken_class: Rs256jwtSigner",
+    "Token.json": '{"abi": [{"name": "transferFrom", "type": "function"}]}',
     "en.json": '{"password": "Enter your password"}',
     "secrets.py": "def token(): ...",
     "test_login.py": "login(password='abc12345')",
