@@ -15,7 +15,7 @@ from platformdirs import user_cache_path, user_data_path
 from activities.project import Project
 from activities.workspace import dotfiles, java
 from activities.workspace.copying import mirror
-from activities.workspace.environment import Environment, Lent, is_build, is_large
+from activities.workspace.environment import Environment, Lent, can_be_recorded, is_build, is_empty, is_large
 from activities.workspace.sandbox import Mounts
 from activities.workspace.sandbox.paths import real, within
 from activities.workspace.sandbox.toolchains import base_interpreter, matching
@@ -60,9 +60,11 @@ MOST_WITHHELD = 200
 
 def borrow(project: Project, bare: Environment, mounts: Mounts) -> Environment:
     files = project.snapshots.files(bare.baseline)
-    products, withheld = {}, []
+    products, withheld, hidden = {}, [], _hidden_stems(project, files)
     for path in _ignored(project, files):
-        if lent := _lent(project, path, bare.folder / "work" / path):
+        if not can_be_recorded(path) or _is_made_from(hidden, PurePath(path)):
+            continue
+        if lent := _lent(project, path, bare.folder / "work" / path, hidden):
             products[path] = lent
         else:
             withheld.append(path)
@@ -106,12 +108,30 @@ def _ignored(project: Project, files: Collection[str]) -> Iterator[str]:
                 yield path
 
 
-def _lent(project: Project, path: str, frozen: Path) -> Lent | None:
+def _hidden_stems(project: Project, files: Collection[str]) -> set[str]:
+    """The names of hidden files, without their suffixes, that no visible file shares."""
+    hidden = (each for path in project.hidden for each in (path, *path.rglob("*")) if each.is_file())
+    stems = {each.stem for each in hidden if each.parent.name != "__pycache__"}
+    return stems and stems - {PurePath(path).stem for path in files}
+
+
+def _is_made_from(stems: Collection[str], path: PurePath) -> bool:
+    """Compilers and editors add a suffix to a file's name, or replace its last."""
+    parts = path.name.lstrip(".#").split(".")
+    return any(".".join(parts[:length]) in stems for length in range(1, len(parts) + 1))
+
+
+def _lent(project: Project, path: str, frozen: Path, hidden: Collection[str]) -> Lent | None:
     """Packages are lent where they lie. The rest is copied now, before the person builds something else."""
     assert project.repo
     original = project.repo / path
     if PACKAGES.match_file(original.name) or matching(original, PACKAGE_MARKS):
         return Lent(layers=(original,), is_mounted=is_large(original))
+    if is_empty(original):  # git tracks no empty folder, and a check may still need it
+        for folder in (original, *original.rglob("*/")):
+            if "__pycache__" not in folder.parts:
+                (frozen / folder.relative_to(original)).mkdir(parents=True, exist_ok=True)
+        return Lent(layers=(frozen,), is_mounted=False)
     checks = project.job.checks
     is_named = f"{path}/" in checks if original.is_dir() else mentions(checks, path)
     is_built = is_build(original) and original.is_dir() and not matching(original, REBUILT)
@@ -120,6 +140,8 @@ def _lent(project: Project, path: str, frozen: Path) -> Lent | None:
         return None
     inside = [each for each in (original, *original.rglob("*")) if each.is_file() and not each.is_symlink()]
     if sum(each.stat().st_size for each in inside) > LARGEST_BUILD:
+        return None
+    if any(_is_made_from(hidden, each) for each in inside):  # the rest may have it linked in or bundled
         return None
     frozen.parent.mkdir(parents=True, exist_ok=True)
     mirror(original, frozen)

@@ -60,7 +60,8 @@ def mirror(original: Path, copy: Path, move: Move = NO_MOVE, made_at: int = 0) -
         if not (found and stat.S_ISDIR(found.st_mode) and os.access(copy, os.R_OK | os.W_OK | os.X_OK)):
             remove(copy)
             copy.mkdir()
-        names = set(os.listdir(original))  # noqa: PTH208
+        is_readable = os.access(original, os.R_OK | os.X_OK)  # a container may have made it, as root
+        names = set(os.listdir(original) if is_readable else ())  # noqa: PTH208
         for stray in set(os.listdir(copy)) - names:  # noqa: PTH208
             remove(copy / stray)
         for name in names:

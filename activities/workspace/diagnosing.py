@@ -25,6 +25,7 @@ def diagnose(
     manifests = sorted(MANIFESTS.match_files(snapshots.files(baseline)), key=lambda path: path.count("/"))
     setting = Setting(
         goal=project.job.goal,
+        check=criterion.check or "",
         manifests="\n".join(snapshots.read(baseline, path) for path in manifests[:MOST_MANIFESTS]),
         withheld=environment.withheld if environment else (),
         recipe="" if project.job.setup else proposed_setup(project, baseline),

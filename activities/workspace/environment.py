@@ -1,6 +1,8 @@
 """What a run lends to each of its workspaces: installed packages, a home, caches and git history."""
 
-from pathlib import Path
+import os
+from collections.abc import Iterable
+from pathlib import Path, PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_validator
@@ -98,6 +100,44 @@ class Environment(BaseModel, frozen=True):
         """The products that hold a file of this name, the shallowest first."""
         found = (path for path, lent in self.products.items() if (lent.layers[0] / mark).exists())
         return sorted(found, key=lambda path: path.count("/"))
+
+    def product_with(self, path: str) -> str | None:
+        """The product that is this path, or a folder above it."""
+        return next(
+            (each for each in map(str, (path, *PurePath(path).parents)) if each in self.products), None
+        )
+
+    def lends(self, path: str) -> bool:
+        """Installed packages count as a whole. Any other lent folder has room for new files."""
+        if not (product := self.product_with(path)):
+            return False
+        lent = self.products[product]
+        return lent.is_mounted or os.path.lexists(lent.layers[0] / PurePath(path).relative_to(product))
+
+    def copying(self, paths: Iterable[str]) -> Self:
+        """With the products that hold these paths as copies, never as mounts."""
+        copied = {
+            product: self.products[product].model_copy(update={"is_mounted": False})
+            for product in set(map(self.product_with, paths))
+            if product
+        }
+        return self.model_copy(update={"products": self.products | copied})
+
+
+def can_be_recorded(path: str) -> bool:
+    """An environment is stored as JSON, which has no way to spell a name that is not UTF-8."""
+    return path.encode(errors="replace").decode() == path
+
+
+def is_empty(path: Path) -> bool:
+    """A folder with no files but bytecode, which outlasts its source."""
+    inside = (each for each in path.rglob("*") if each.parent.name != "__pycache__")
+    is_folder = path.name != "__pycache__" and not path.is_symlink() and path.is_dir()
+    return (
+        is_folder
+        and os.access(path, os.R_OK)
+        and all(each.is_dir() and not each.is_symlink() for each in inside)
+    )
 
 
 def is_build(folder: Path) -> bool:

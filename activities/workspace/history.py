@@ -24,6 +24,7 @@ from loopwright.domain.rounds import Snapshot
 CONFIG = "[core]\nrepositoryformatversion = 0\nfilemode = true\nbare = false\nlogallrefupdates = true\n"
 # Snapshots hold files byte for byte, so no conversion may make them look changed.
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
+LOG = ("--literal-pathspecs", "log", "--all", "--full-history", "-m", "--format=")
 PACK = ("pack-objects", "--revs", "--quiet", "--window=0", "--non-empty", "--missing=allow-any")
 
 
@@ -66,8 +67,8 @@ def _stage(staging: Snapshots, origin: Origin, refs: dict[str, str], baseline: S
         path.relative_to(origin.folder) for path in origin.withheld if path.is_relative_to(origin.folder)
     )
     hidden = [f"{prefix}{path}" for path in inside]
-    log = ("log", "--all", "--full-history", "-m", "--raw", "--no-abbrev", "--no-renames", "--format=", "--")
-    changes = git.run(*log, *(f":(literal){path}" for path in hidden)) if hidden else b""
+    names = _with_former_names(git, hidden)
+    changes = git.run(*LOG, "--raw", "--no-abbrev", "--no-renames", "--", *names) if names else b""
     if not (changes or prefix):
         return refs
     # A hidden file may once have had another name, so its contents go too, wherever they stood.
@@ -79,6 +80,19 @@ def _stage(staging: Snapshots, origin: Origin, refs: dict[str, str], baseline: S
     _write_refs(staging.folder, {})
     git.run("fast-import", "--quiet", "--force", stdin=b"".join(_filtered(stream, blobs, prefix)))
     return _refs(git)
+
+
+def _with_former_names(git: Git, paths: Collection[str]) -> set[str]:
+    """Git's `--follow` takes one file, and these may be many, or folders."""
+    names, new = set[str](), set(paths)
+    while new:
+        names |= new
+        moves = git.paths(*LOG, "--full-diff", "-M", "--diff-filter=R", "--name-status", "-z", "--", *new)
+        places = tuple(f"{path}/" for path in new)
+        new = {
+            old for old, to in zip(moves[1::3], moves[2::3], strict=True) if f"{to}/".startswith(places)
+        } - names
+    return names
 
 
 def _filtered(stream: bytes, blobs: Collection[bytes], prefix: str) -> Iterator[bytes]:
@@ -138,7 +152,7 @@ def write_repository(snapshots: Snapshots, history: History, root: Path, committ
     )
 
     head = _commit(snapshots, history.folder, history.tip, committed, "The work so far", into=repository)
-    branch = repository / (repository / "HEAD").read_text(errors="surrogateescape").split()[1]
+    branch = repository / (repository / "HEAD").read_text(errors="surrogateescape")[len("ref: ") : -1]
     branch.parent.mkdir(parents=True, exist_ok=True)
     branch.write_text(f"{head}\n")
     # Starting from the engine's index keeps the files' times, so `git status` need not read them all.

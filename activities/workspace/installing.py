@@ -22,6 +22,7 @@ from activities.workspace.shell import EXTRA_PACKAGES, POETRY_ENV, WITH_BYTECODE
 from activities.workspace.snapshots import Snapshots
 from activities.workspace.workspace import Workspace
 from loopwright.domain.permissions import Petition
+from loopwright.domain.protection import is_test
 from loopwright.domain.rounds import Snapshot
 from loopwright.domain.setup import AUTO, LOCK_FILES, MANIFESTS, Files, propose
 from loopwright.domain.state import Baseline
@@ -157,12 +158,9 @@ async def _run(
 ) -> Environment:
     """In real copies of what is installed so far, which then become the originals."""
     root = _new_folder(project, "setup")
-    as_copies = {
-        path: lent.model_copy(update={"is_mounted": False}) for path, lent in environment.products.items()
-    }
     home = environment.home and environment.home.model_copy(update={"is_mounted": False})
     loan = Loan(
-        environment.model_copy(update={"products": as_copies, "home": home}),
+        environment.copying(environment.products).model_copy(update={"home": home}),
         root,
         await project.sandbox.mounts(),
     )
@@ -219,7 +217,8 @@ def _with_new_manifests(snapshots: Snapshots, before: Snapshot, after: Snapshot)
     kept = [
         path
         for path, change in snapshots.changes(before, after).items()
-        if change != "added"
+        # What is kept counts as approved, and the person was shown no change to a test.
+        if (change != "added" and (not is_test(path) or (MANIFESTS + LOCK_FILES).match_file(path)))
         or path.startswith(vendored)
         or (path.count("/") < 3 and LOCK_FILES.match_file(path))
         or ("/" not in path and MANIFESTS.match_file(path))

@@ -3,17 +3,19 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePath
 
 from activities.workspace import warming
-from activities.workspace.environment import Environment
-from activities.workspace.git import Git
+from activities.workspace.environment import Environment, can_be_recorded, is_empty
+from activities.workspace.git import Git, GitError
 from activities.workspace.history import has_repository, write_repository
 from activities.workspace.lending import Loan
 from activities.workspace.sandbox.paths import real, remove, within
 from activities.workspace.snapshots import Snapshots
+from loopwright.domain.protection import Changes
 from loopwright.domain.rounds import Snapshot
 
 NEW_FILES = ("ls-files", "-z", "--others")
@@ -27,7 +29,10 @@ class Workspace:
     ) -> None:
         """`unwanted` are patterns of files that are never part of the work, such as test reports."""
         self.root, self.folder, self.loan = root, root / "work", loan
-        self._snapshots, self._unwanted = snapshots, unwanted
+        self._snapshots, self._unwanted, self._offered = snapshots, unwanted, loan
+        # The engine's own ignore rules, without the project's.
+        self._litter = f"--exclude-from={snapshots.folder / 'info/exclude'}"
+        self._exclusions = f"--exclude-from={root / 'exclude'}"
         git = snapshots.over(self.folder, root / "index")
         self.git: Git = replace(git, config={**git.config, "core.excludesFile": root / "exclude"})
 
@@ -39,24 +44,31 @@ class Workspace:
         """Hold this snapshot and the environment, and nothing else. `committed` is what git calls HEAD."""
         self.folder.mkdir(parents=True, exist_ok=True)
         remove(self.folder / ".git")
+        remove(self.root / "laying")
         self.git.run("read-tree", "--reset", "-u", snapshot)
-        if self.loan:
-            self.loan = replace(self.loan, environment=warming.warmest(self.loan.environment))
+        if not self._offered:
+            self._write_exclusions()
+            self.git.run("clean", "-ffdxq")
+            return
+        environment = warming.warmest(self._offered.environment)
+        changes = self._changes(environment, snapshot)
+        self._date_files(environment, snapshot, changes)
+        with_builds = bool(environment.history) and warming.still_serves(changes)
+        self.loan = loan = replace(self._offered, environment=environment.copying(changes))
         self._write_exclusions()
-        with_builds = bool(self.loan and self._date_files(self.loan.environment, snapshot))
-        kept = self.loan.kept_in_place(with_builds=with_builds) if self.loan else []
+        kept = loan.kept_in_place(with_builds=with_builds)
         self.git.run("clean", "-ffdxq", *(f"--exclude={_literal(path)}" for path in kept))
-        if self.loan:
-            self.loan.lay(with_builds=with_builds)
-            if not with_builds:
-                warming.drop_classes(self.loan)
-            if history := self.loan.environment.history:
-                write_repository(self._snapshots, history, self.root, committed or snapshot)
+        loan.lay(with_builds=with_builds)
+        if not with_builds:
+            warming.drop_classes(loan)
+        self._restore_added(changes)
+        if environment.history:
+            write_repository(self._snapshots, environment.history, self.root, committed or snapshot)
 
     def go_on(self, committed: Snapshot) -> None:
         """As an agent left it, but for an environment that an install has replaced or a restore has moved."""
         if self.loan:
-            self.loan = self.loan.as_laid() or self.loan.lay(with_builds=False)
+            self.loan = self._lay_under_the_work(self.loan)
         self._write_exclusions()
         if (
             self.loan
@@ -65,15 +77,36 @@ class Workspace:
         ):
             write_repository(self._snapshots, history, self.root, committed)
 
-    def _date_files(self, environment: Environment, snapshot: Snapshot) -> bool:
-        """Build tools go by time, so the baseline's files are made older than its builds, and changes newer.
+    def _lay_under_the_work(self, loan: Loan) -> Loan:
+        # Laying may remove files of the work. The index has them, also if a crash leaves this marker behind.
+        if not (marker := self.root / "laying").exists():
+            if laid := loan.as_laid():
+                return laid
+            with suppress(
+                GitError
+            ):  # such as an unreadable file, which the agent must get the chance to mend
+                self.snapshot()
+            marker.touch()
+        changes = self._changes(loan.environment, self.git.text("write-tree"))
+        loan = replace(loan, environment=loan.environment.copying(changes)).lay(with_builds=False)
+        self._restore_added(changes)
+        marker.unlink()
+        return loan
 
-        Returns whether those builds may be used.
-        """
-        if not environment.history:
-            return False
-        changes = self._snapshots.changes(environment.baseline, snapshot)
-        if not (dated := self.root / "dated").exists():
+    def _changes(self, environment: Environment, snapshot: Snapshot) -> Changes:
+        return self._snapshots.changes(environment.baseline, snapshot) if environment.history else {}
+
+    def _restore_added(self, changes: Changes) -> None:
+        """Where the work has a file in the place of something lent, the work is what must be checked."""
+        lent = tuple(f"{path}/" for path in self._lent_paths())
+        if covered := [
+            path for path, how in changes.items() if how == "added" and f"{path}/".startswith(lent)
+        ]:
+            self.git.feed(covered, "checkout-index", "--force", "--index", "-z", "--stdin")
+
+    def _date_files(self, environment: Environment, snapshot: Snapshot, changes: Changes) -> None:
+        """Build tools go by time, so the baseline's files are dated before its builds, and changes after."""
+        if environment.history and not (dated := self.root / "dated").exists():
             # Earlier by whole seconds, which is all that Python's bytecode tells apart.
             self._set_times(
                 self._snapshots.files(snapshot).keys() - changes.keys(), environment.history.read_at - 2
@@ -81,21 +114,24 @@ class Workspace:
             self.git.run("update-index", "-q", "--refresh")
             dated.touch()
         self._set_times((path for path, how in changes.items() if how in ("added", "modified")), time.time())
-        return warming.still_serves(changes)
 
     def _set_times(self, paths: Iterable[str], moment: float) -> None:
         for path in paths:
             os.utime(f"{self.folder}/{path}", (moment, moment), follow_symlinks=False)
 
     def _write_exclusions(self) -> None:
-        patterns = [*map(_literal, self._lent_paths()), *self._unwanted]
+        patterns = [*map(_literal, self._lent_paths(with_empty=False)), *self._unwanted]
         (self.root / "exclude").write_text("\n".join(patterns), errors="surrogateescape")
 
-    def _lent_paths(self) -> list[str]:
+    def _lent_paths(self, *, with_empty: bool = True) -> list[str]:
         if not self.loan:
             return []
         builds = (place for place in self.loan.environment.builds if place.startswith("work/"))
-        return [*self.loan.environment.products, *(place.removeprefix("work/") for place in builds)]
+        products = self.loan.environment.products.items()
+        return [
+            *(path for path, lent in products if with_empty or not is_empty(lent.layers[0])),
+            *(place.removeprefix("work/") for place in builds),
+        ]
 
     def locate(self, path: str, *, writing: bool) -> Path:
         """Where a path that a command would see lies on disk. Raises ValueError if it is out of bounds."""
@@ -108,22 +144,30 @@ class Workspace:
         inner = file.relative_to(self.folder)
         if writing and ".git" in (part.lower() for part in inner.parts):
             raise ValueError("Nothing under .git is part of the work, so nothing may be written there.")
-        products = self.loan.environment.products if self.loan else {}
-        product = next((each for each in map(str, (inner, *inner.parents)) if each in products), None)
-        if product and writing:
+        if not (self.loan and (product := self.loan.environment.product_with(str(inner)))):
+            return file
+        if writing and self._is_lent(str(inner)):
             raise ValueError(
                 f"{product} is installed or generated, so changes to it are never part of the work."
             )
-        if product and self.loan and self.loan.is_mounted(products[product]):
-            original = real(products[product].layers[0])
+        if self.loan.is_mounted(lent := self.loan.environment.products[product]):
+            original = real(lent.layers[0])
             file = real(original / inner.relative_to(product))
             if not within(file, [original]):
                 raise ValueError(f"{path} is a link that leads out of {product}. Read it with `run`.")
         return file
 
+    def _is_lent(self, path: str) -> bool:
+        is_covered = self.loan and self.loan.environment.lends(path)
+        return bool(is_covered and not self.git.paths("--literal-pathspecs", "ls-files", "-z", "--", path))
+
     def untracked(self) -> list[str]:
         """Whatever the snapshot lacks, ignored or not. A whole new folder counts as one."""
-        return [path.removesuffix("/") for path in self.git.paths(*NEW_FILES, "--directory")]
+        return [
+            path.removesuffix("/")
+            for path in self.git.paths(*NEW_FILES, "--directory")
+            if can_be_recorded(path)
+        ]
 
     def files(self) -> list[str]:
         listed = self.git.paths(*NEW_FILES, "--cached", "--exclude-standard")
@@ -131,7 +175,7 @@ class Workspace:
         return sorted({*listed, *self._like_tracked_files()} - set(deleted))
 
     def snapshot(self, also: Sequence[str] = ()) -> Snapshot:
-        """`also` names files or folders to take although the project's ignore rules match them."""
+        """`also` names ignored files or folders to take too. Raises ValueError for a lent file."""
         # Git would look inside a nested repository, and obey the configuration planted there.
         while nested := [
             path for path in self.git.paths(*NEW_FILES, "--exclude-standard") if path.endswith("/")
@@ -139,13 +183,35 @@ class Workspace:
             for path in nested:
                 remove(self.folder / path / ".git")
         self.git.run("add", "--all")
-        if forced := [*self._like_tracked_files(), *(self._new_files(*also) if also else ())]:
+        if forced := [*self._like_tracked_files(), *self._named(also)]:
             self.git.feed(forced, "update-index", "--add", "-z", "--stdin")
         return self.git.text("write-tree")
 
+    def _named(self, places: Sequence[str]) -> list[str]:
+        """A named file is taken whatever it looks like, and a folder without litter or what is lent."""
+        files = set(self._new_files(places)) & {str(PurePath(place)) for place in places}
+        for path in files:
+            self.locate(path, writing=True)
+        inside = self._new_files(places, self._litter)
+        return [*files, *(path for path in inside if not (self.loan and self.loan.environment.lends(path)))]
+
     def left_out(self) -> list[str]:
-        """What the last `snapshot` did not take because the project ignores it."""
-        return self.git.paths(*NEW_FILES, *self._litter, "--directory", "--no-empty-directory")
+        """What the last `snapshot` did not take because the project ignores it, or because it is lent."""
+        rules = self._litter, self._exclusions
+        ignored = self.git.paths(*NEW_FILES, *rules, "--directory", "--no-empty-directory")
+        return sorted({*ignored, *(self._written_products(self.loan.environment) if self.loan else ())})
+
+    def _written_products(self, environment: Environment) -> Iterator[str]:
+        """Installed packages aside. A copy has its original's time until something writes to it."""
+        copied = {path: lent.layers[0] for path, lent in environment.products.items() if not lent.is_mounted}
+        for path in self._new_files(copied, self._litter):
+            if product := environment.product_with(path):
+                original = copied[product] / PurePath(path).relative_to(product)
+                if (
+                    not os.path.lexists(original)
+                    or original.lstat().st_mtime_ns != (self.folder / path).lstat().st_mtime_ns
+                ):
+                    yield path if path == product else f"{product}/"
 
     def would_leave_out(self, file: Path) -> bool:
         path = str(file.relative_to(self.folder))
@@ -160,25 +226,19 @@ class Workspace:
         kinds = {(path.parent, path.suffix) for path in tracked if path.suffix}
         if not kinds:
             return []
-        new = map(PurePath, self._new_files(*{str(folder) for folder, _ in kinds}))
+        new = map(
+            PurePath, self._new_files({str(folder) for folder, _ in kinds}, self._litter, self._exclusions)
+        )
         return [
             str(path)
             for path in new
             if any((folder, path.suffix) in kinds for folder in (path.parent, *path.parents[:-1]))
         ]
 
-    def _new_files(self, *places: str) -> list[str]:
-        found = self.git.paths("--literal-pathspecs", *NEW_FILES, *self._litter, "--", *places)
+    def _new_files(self, places: Collection[str], *rules: str) -> list[str]:
+        found = self.git.paths("--literal-pathspecs", *NEW_FILES, *rules, "--", *places) if places else []
         return [path for path in found if not path.endswith("/")]
-
-    @property
-    def _litter(self) -> tuple[str, ...]:
-        """The engine's own ignore rules, without the project's."""
-        return tuple(
-            f"--exclude-from={file}"
-            for file in (self._snapshots.folder / "info/exclude", self.root / "exclude")
-        )
 
 
 def _literal(path: str) -> str:
-    return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path)
+    return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path).replace("\n", "?")

@@ -14,6 +14,7 @@ class Setting:
     """What is known of the project in which the check ran."""
 
     goal: str
+    check: str = ""
     manifests: str = ""  # their text
     withheld: Sequence[str] = ()  # git-ignored paths that the person has and a workspace lacks
     recipe: str = ""  # what `setup = "auto"` would run, if the job has no `setup`
@@ -91,6 +92,9 @@ _NO_NETWORK = _any_of(
 _ABOUT_THE_NETWORK = re.compile(r"(?i)network|offline|internet|\bmock|\bstub|\bdns\b|hostname")
 _READ_ONLY = _any_of(r"[Rr]ead-only file system|\bEROFS\b")
 _NO_CONNECTION = re.compile(r"Connection refused|ECONNREFUSED")
+_IN_THE_BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
+# How runners that write no report sum up.
+_SOME_PASSED = _any_of(r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)?\b", r"^(?:ok\s|\s*--- PASS|[#ℹ] pass [1-9])")
 _NOT_FOUND = re.compile(
     r"(?i)no such file|not found|ENOENT|cannot find|could not find|does not exist|can't open"
 )
@@ -131,6 +135,9 @@ def _obstacles(run: CheckRun, setting: Setting, tolerant: bool) -> Iterator[str]
         )
     if (line := _line_with(_READ_ONLY, errors)) and not re.search(r"(?i)read-?only|EROFS", goal):
         yield f"it writes to a read-only path ({line}). Only the project, HOME and TMPDIR take writes{way_on}"
+    # Passing tests print these too, as when they try a failure. Only pytest's marks tell the two apart.
+    if run.tests is None and _SOME_PASSED.search(output):
+        return
     missed = "\n".join(line for line in errors.splitlines() if _NOT_FOUND.search(line))
     for path in setting.withheld:
         if re.search(rf"[\s'\"`‘](?:\./)?{re.escape(path)}[\s'\"`’/:]", f" {missed} ") and not mentions(
@@ -140,7 +147,9 @@ def _obstacles(run: CheckRun, setting: Setting, tolerant: bool) -> Iterator[str]
                 f"it needs `{path}`, which git ignores, so no workspace has it. "
                 "Create it in `setup`, `git add --force` it, or give variables in `env_file`"
             )
-    if not some_passed and _NO_CONNECTION.search(output) and not re.search(r"(?i)connect|server", goal):
+    # A server that the check starts itself may be what is broken, or not yet written.
+    is_the_task = re.search(r"(?i)connect|server", goal) or _IN_THE_BACKGROUND.search(setting.check)
+    if not some_passed and _NO_CONNECTION.search(output) and not is_the_task:
         yield "it could not connect to a service. Start the service and list it in `services`"
 
 
@@ -149,7 +158,13 @@ def _missing_tools(output: str, setting: Setting) -> Iterator[str]:
         could_be_created = not program.startswith(("/", ".venv/", "node_modules/")) and (
             "/" in program or "." in program or program == "Makefile"
         )
-        if not could_be_created or re.fullmatch(r"python[\d.]+", program):
+        # A shell says the same of a function that the task is to write or to rename.
+        is_the_task = (
+            mentions(setting.goal, program)
+            and re.search(rf"(?m)^\S+\.\w*sh: (?:line )?\d+: {re.escape(program)}: ", output)
+            and not (program in PYTHON_TOOLS or _is_declared(program, setting.manifests))
+        )
+        if not (could_be_created or is_the_task) or re.fullmatch(r"python[\d.]+", program):
             yield (
                 f"there is no program `{program}`. "
                 f"Put it on PATH, or install it with {setting.how_to_install}"

@@ -55,3 +55,28 @@ def test_a_check_that_cannot_run_is_stopped_with_its_cause(output, tests, cause)
 @pytest.mark.parametrize(("output", "tests"), SHOWS_THE_BUG.values(), ids=SHOWS_THE_BUG)
 def test_a_check_that_shows_the_bug_goes_on_to_a_maker(output, tests):
     assert obstacle(CheckRun(exit_code=1, output=output, tests=tests), SETTING) is None
+
+
+REFUSED = "curl: (7) Failed to connect to localhost port 8000: Connection refused"
+NO_DOTENV = "warning: .env not found"
+
+
+@pytest.mark.parametrize(
+    ("check", "output", "is_stopped"),
+    [
+        ("curl localhost:8000 2>&1 && true", REFUSED, True),
+        ("python app.py & sleep 1; curl localhost:8000", REFUSED, False),
+        ("npm test", "connect ECONNREFUSED 127.0.0.1:6379\n  0 passing\n  3 failing", True),
+        ("npm test", "retrying after ECONNREFUSED\n  12 passing\n  1 failing", False),
+        ("npm test", f"{NO_DOTENV}\nTests: 2 failed, 2 total", True),
+        ("npm test", f"{NO_DOTENV}\nTests: 1 failed, 8 passed, 9 total", False),
+        ("go test ./...", f"{NO_DOTENV}\nok  \tcalc/a\t0.1s\nFAIL\tcalc/b", False),
+        ("bash test.sh", "test.sh: line 3: slugify: command not found", False),
+        ("bash test.sh", "test.sh: line 3: jq: command not found", True),
+        ("bash test.sh", "test.sh: line 3: pytest: command not found", True),
+        ("slugify", "bash: line 1: slugify: command not found", True),
+    ],
+)
+def test_the_same_words_can_be_an_obstacle_or_the_task(check, output, is_stopped):
+    setting = Setting(goal="Add slugify, so that pytest passes", check=check, withheld=[".env"])
+    assert bool(obstacle(CheckRun(exit_code=1, output=output, tests=None), setting)) == is_stopped

@@ -111,3 +111,15 @@ async def test_the_engine_obeys_nothing_that_a_maker_plants_there(person, tmp_pa
             list(run.project.snapshots.files(workspace.snapshot())) == workspace.files() == ["a.txt", "b.txt"]
         )
     assert not ran.exists()
+
+
+@in_one_way
+async def test_it_holds_no_draft_of_a_hidden_file_from_before_it_was_renamed(person):
+    body = "".join(f"line {number}\n" for number in range(20))
+    repo = repository(person.repo, {"a.txt": "shown", "draft.py": f"{body}31337 a"})
+    for old, new in (("draft.py", "trial.py"), ("trial.py", "exam.py")):
+        git(repo, "mv", old, new)
+        commit(repo, {new: f"{body}31337 {new}"})
+    criterion = {"id": "a", "text": "It passes", "check": "true", "hidden": [str(repo / "exam.py")]}
+    everything = await (await person.prepare(criteria=[criterion])).maker(EVERY_OBJECT)
+    assert "shown" in everything and "31337" not in everything
