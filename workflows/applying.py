@@ -22,7 +22,7 @@ from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import Progress, failed
 from loopwright.domain.state import Baseline
 from loopwright.domain.text import listing
-from workflows.checking import measure_merged
+from workflows.checking import measure_merged, try_as_baseline
 from workflows.run import Run
 
 
@@ -55,6 +55,9 @@ async def update(run: Run, whole: Progress) -> Delivered | None:
     await run.enter("prepare", "Reading the folder again, to prove the work on it.")
     try:
         baseline = await run.act(CAPTURE, ForRun(run=state.key), "Read the folder again")
+        if (prepared := await _set_up_anew(run, baseline)).failure:
+            return Delivered(refusal=prepared.failure)
+        await try_as_baseline(run, whole, baseline, prepared.environment)
     except ActivityError as error:
         if isinstance(error.cause, ApplicationError) and error.cause.type == BAD_INPUT:
             return Delivered(refusal=error.cause.message)
@@ -63,8 +66,6 @@ async def update(run: Run, whole: Progress) -> Delivered | None:
     merged = await run.act(MERGE, order, "Merge the work with the folder")
     comparison = Inspect(run=state.key, baseline=baseline, snapshot=merged.snapshot)
     diffstat = (await run.act(INSPECT, comparison, "Compare the work with the folder")).diffstat
-    if (prepared := await _set_up_anew(run, baseline)).failure:
-        return Delivered(refusal=prepared.failure)
     state.baseline, state.environment = baseline, prepared.environment
     assert whole.work
     summary = "The work, merged with the changed folder."

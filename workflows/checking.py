@@ -13,6 +13,7 @@ from loopwright.domain.contracts import (
     Measure,
 )
 from loopwright.domain.rounds import Progress, Results, Snapshot, failed
+from loopwright.domain.state import Baseline
 from loopwright.domain.text import Ref, last_lines, listing
 from loopwright.domain.whole import parts_in
 from workflows.run import Run
@@ -57,6 +58,13 @@ async def measure_merged(
         "series": f"{order.series}.{len(run.state.answers)}",  # each approval gets a fresh try
     }
     return await _measure(run, order.model_copy(update=terms), "merged with the folder")
+
+
+async def try_as_baseline(run: Run, whole: Progress, baseline: Baseline, environment: Ref | None) -> None:
+    """Fails if a check cannot run there. The results are remembered, so the loop does not run them again."""
+    terms = {"environment": environment, "base": baseline.snapshot, "hidden": baseline.hidden}
+    if (order := _order(run, whole, None).model_copy(update=terms)).criteria:
+        await run.act(MEASURE, order, "Checks of the changed folder")
 
 
 def _order(run: Run, progress: Progress, snapshot: Snapshot | None) -> Measure:

@@ -138,3 +138,29 @@ def test_the_merged_result_is_checked_with_the_dependencies_that_the_folder_now_
 
     write(repo, {"requirements.txt": "old\nnew\n"})
     run.accepted(choice="apply")
+
+
+def test_a_folder_in_which_the_check_cannot_run_is_no_new_baseline(stack, cast, repo):
+    write(repo, {"check.sh": "true"})
+    run = waiting(stack, cast, repo, RENAME, "sh check.sh")
+    write(repo, {"check.sh": "python3 -c 'import left_pad'", "requirements.txt": "left-pad==1\n"})
+    assert "fails the check tests" in refusal(run)
+
+    run.approve("deliver", choice="update")
+    assert "`left_pad` is not installed" in run.gate("deliver").facts[0]
+    run.accepted(choice="branch")
+
+
+def test_the_merged_result_meets_the_corrected_check_with_its_tolerated_failures(stack, cast, repo):
+    write(repo, {"test_a.py": "def test_old(): assert False\ndef test_good(): pass\n"})
+    cast.maker = RENAME
+    run = stack.begin("Loop", job(repo, "false", limits={"rounds": 1}))
+    run.approve("escalation", choice="correct", note=f"{PYTEST} && python3 -S calc.py && test ! -e stop")
+    eventually(lambda: "tolerate" in run.gate("escalation").choices)
+    run.approve("escalation", choice="tolerate")
+    run.gate("deliver")
+
+    write(repo, {"stop": ""})
+    assert "fails the check tests" in refusal(run)
+    (repo / "stop").rename(repo / "go")
+    run.accepted(choice="apply")
