@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePath
 from secrets import token_hex
 from tempfile import TemporaryDirectory
@@ -24,13 +24,14 @@ from loopwright.domain.showing import texts_in
 from loopwright.domain.state import RunState
 from loopwright.domain.text import shorten
 from loopwright.files import read_variables, write_whole
-from loopwright.secret_files import beginning_of, has_secret_name, is_configuration, known_from
+from loopwright.secret_files import as_text, beginning_of, has_secret_name, is_configuration, known_from
 from loopwright.settings import Settings
 from loopwright.tokens import find_tokens
 
 FILES_THAT_MAKE_A_WORD_ORDINARY = 4
 NOTES = "secrets.json"  # beside the run's snapshots, which hold the same values
 MOST_CONFIGURATION_FILES = 500  # more are a data set; those nearest the top of the folder are read
+MOST_OLD_VERSIONS = 100  # of secret files, the newest first
 MOST_OF_A_CONFIGURATION_FILE = 50  # secrets; each costs a pass over every text
 
 
@@ -110,7 +111,8 @@ def note_secret_files(snapshots: Snapshots, baseline: Snapshot, job: Job) -> Non
     """Does its work once for each baseline."""
     noted = snapshots.folder.with_name(f"secrets-noted-{baseline}")
     if job.repo and not noted.exists() and snapshots.has(baseline):
-        notes = Notes(in_baseline=_in_snapshot(snapshots, baseline), other_files=_ignored(Path(job.repo)))
+        committed = _in_snapshot(snapshots, baseline) + _in_history(Path(job.repo))
+        notes = Notes(in_baseline=committed, other_files=_ignored(Path(job.repo)))
         secrets = (notes.known() + _of_the_env_file(job)).anywhere
         notes.in_baseline.ordinary = _words_of_the_project(snapshots, baseline, secrets)
         write_whole(noted.with_name(NOTES), json.dumps(notes.model_dump()), durably=True)
@@ -140,6 +142,19 @@ def _in_snapshot(snapshots: Snapshots, snapshot: Snapshot) -> Known:
             most = None if has_secret_name(path) else MOST_OF_A_CONFIGURATION_FILE
             known.anywhere += found.anywhere[:most]
             known.beside_name += found.beside_name[:most]
+    return known
+
+
+def _in_history(repo: Path) -> Known:
+    """Commands have `git log`, and a secret file that was committed by mistake often still opens doors."""
+    git, known, is_secret = Git(repo), Known(), cache(lambda name: has_secret_name(PurePath(name)))
+    with suppress(GitError, OSError):  # git does not manage the folder, or it has no commit
+        listed = git.text("rev-list", "--objects", "--missing=allow-any", "HEAD", "--", ".")
+        named = (line.partition(" ")[::2] for line in listed.split("\n"))
+        versions = [(blob, path) for blob, path in named if path and is_secret(path.rpartition("/")[2])]
+        for blob, path in versions[:MOST_OLD_VERSIONS]:
+            # A folder may have such a name too, and then there is no output.
+            known += known_from(PurePath(path), as_text(git.run("cat-file", "blob", blob, ok=(0, 128))))
     return known
 
 

@@ -123,3 +123,12 @@ async def test_it_holds_no_draft_of_a_hidden_file_from_before_it_was_renamed(per
     criterion = {"id": "a", "text": "It passes", "check": "true", "hidden": [str(repo / "exam.py")]}
     everything = await (await person.prepare(criteria=[criterion])).maker(EVERY_OBJECT)
     assert "shown" in everything and "31337" not in everything
+
+
+@in_one_way
+async def test_the_values_of_a_secret_file_that_was_removed_stay_masked(person):
+    repo = repository(person.repo, {"app/.env": "SIGNING=plum-tree-4471\n", "secrets/a.txt": "shown"})
+    git(repo, "rm", "--quiet", "app/.env")
+    commit(repo, {".gitignore": ".env\n"})
+    log = await (await person.prepare()).maker("git log -p")
+    assert "SIGNING" in log and "shown" in log and "plum-tree" not in log
