@@ -34,7 +34,38 @@ CANNOT_RUN = {
         NOT_INSTALLED,
     ),
 }
+NOT_DOWNLOADED_OR_CONFIGURED = {
+    "Go": "go: example.test/two@v1.0.0: module lookup disabled by GOPROXY=off",
+    "Cargo": "error: no matching package named `winapi-util` found\n"
+    "As a reminder, you're using offline mode (--offline) which can sometimes cause surprising …",
+    "Cargo, from git": "  can't checkout from '…/b': you are in the offline mode (--offline)",
+    "Maven": "[FATAL] Non-resolvable parent POM for …: Could not transfer artifact …",
+    "CTest": 'Failed to change working directory to "build" : No such file or directory',
+    "make": "make: *** build: No such file or directory.  Stop.",
+    "cd": "/bin/bash: line 1: cd: build: No such file or directory",
+}
+NO_TOOLCHAIN = {
+    "a pinned Rust": "info: syncing channel updates for 1.70.0-x86_64-unknown-linux-gnu\n"
+    "error: could not create temp root ~/.rustup/tmp: Read-only file system (os error 30)",
+    "a Rust target": "error[E0463]: can't find crate for `std`\n"
+    "  = note: the `thumbv7m-none-eabi` target may not be installed",
+    "a Rust edition": "  this version of Cargo is older than the `2027` edition, and only supports `2015`, …",
+    "a CMake package": '  Could not find a package configuration file provided by "Catch9" with any',
+    "a pkg-config module": "--   Package 'libabsent', required by 'virtual:world', not found\n"
+    "CMake Error at FindPkgConfig.cmake:607 (message):",
+}
+CANNOT_RUN |= {name: (output, None, NOT_INSTALLED) for name, output in NOT_DOWNLOADED_OR_CONFIGURED.items()}
+CANNOT_RUN |= {name: (output, None, "a toolchain is missing") for name, output in NO_TOOLCHAIN.items()}
 SHOWS_THE_BUG = {
+    "Maven": (
+        "[ERROR]   CalcTest.doubles:2 expected:<10> but was:<7>\n[ERROR] Failed to execute goal "
+        "…:maven-surefire-plugin:2.22.3:test on project calc: There are test failures.",
+        None,
+    ),
+    "a folder that is for the task to make": (
+        "/bin/bash: line 1: cd: builder: No such file or directory",
+        None,
+    ),
     "pytest": (
         "FAILED tests/test_utils.py::test_format_time[7200.0-2 hrs] - AssertionError: '20 hrs' == '2 hrs'",
         ONE_OF_EACH,
