@@ -102,3 +102,18 @@ async def test_a_job_with_no_repo_can_install_and_check(person):
     run = await person.prepare(repo=None)
     await run.install("echo {} > package.json; mkdir node_modules; echo lent > node_modules/a")
     assert await run.check("cat node_modules/a; git ls-files", {"a": ""}) == "lent\na"
+
+
+@in_one_way
+async def test_a_crash_while_an_install_is_lent_loses_no_work(person):
+    repository(person.repo, {"a": ""})
+    run = await person.prepare()
+    await run.maker("mkdir schema; echo mine > schema/a")
+    async with run.workspace() as workspace:
+        workspace.snapshot()
+    await run.install("mkdir schema; echo lent > schema/b")
+    # As a worker leaves it that dies when the lent folder has just replaced the maker's.
+    for name in ("busy", "laying"):
+        (workspace.root / name).touch()
+    (workspace.folder / "schema/a").unlink()
+    assert await run.maker("cat schema/*") == "mine\nlent"
