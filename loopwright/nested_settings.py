@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import yaml
 
+MOST_PARSED = 200_000  # characters; a longer file is data, and would take seconds
 DEEPEST = 50  # the parser takes quadratic time over very deep nesting
 
 
@@ -28,7 +29,7 @@ def nested_settings(text: str) -> Iterator[Nested]:
     """As far as the text is well formed. Nothing is built from it, so tags and aliases do nothing."""
     levels = [_Level(is_mapping=False, name="", wants_key=False)]
     with suppress(yaml.YAMLError):
-        for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        for event in yaml.parse(text[:MOST_PARSED], Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             level = levels[-1]
             if len(levels) > DEEPEST:
                 return
