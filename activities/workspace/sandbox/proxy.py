@@ -30,7 +30,8 @@ async def serve(listener: socket.socket, rules: Rules, service: Address | None =
                 client[1].close()
                 await client[1].wait_closed()
             finally:
-                client[1].transport.abort()
+                if connection.fileno() != -1:  # abort() raises once a close has sent its last bytes
+                    client[1].transport.abort()
 
     listener.setblocking(False)
     async with asyncio.TaskGroup() as handlers:
