@@ -71,12 +71,13 @@ async def checkpoint(resources: Resources, message: Checkpoint) -> Receipt:
             runs.attach(db, state.key, refs)
         return is_latest
 
-    if (is_latest := await site.store.write(record)) and message.documents:
+    is_latest = await site.store.write(record)
+    if is_latest and (state.outcome or state.merged):
+        await asyncio.to_thread(tidy, site.workspaces.folder, state)
+    if is_latest and message.documents:
         refs = await _documents(site, state)
         if not await site.store.write(publish, refs):  # then its files may have replaced newer ones
             await site.store.read(lambda db: write_files(db, site, runs.state(db, state.key)))
-    if is_latest and (state.outcome or state.merged):
-        await asyncio.to_thread(tidy, site.workspaces.folder, state)
     return Receipt(
         budget=state.budget,
         folder=state.folder,

@@ -12,6 +12,7 @@ from activities.models.catalog import Catalog
 from activities.project import Project
 from activities.sources.fetcher import Fetcher
 from activities.workspace.environment import Environment
+from activities.workspace.installing import set_up
 from activities.workspace.sandbox import Sandbox
 from loopwright.domain.contracts import Event, EventKind
 from loopwright.domain.state import Charter
@@ -53,11 +54,17 @@ class Site(Project):
         return account.seconds_limit - account.seconds_used, OutOfBudget.of_time(account)
 
     async def environment(self, ref: Ref | None) -> Environment | None:
-        return (
-            Environment.model_validate_json(await self.load(ref), context=self.workspaces.folder)
-            if ref
-            else None
-        )
+        """It is removed when the run ends. A workflow that is reset after that has it made again."""
+        if not ref:
+            return None
+        ref = await self.store.read(texts.recall, memo := f"environment:{self.key}:{ref}") or ref
+        environment = Environment.model_validate_json(await self.load(ref), context=self.workspaces.folder)
+        if not environment.folder.exists():
+            environment = await set_up(self, (await self.store.read(runs.state, self.key)).origin)
+            await self.store.write(
+                texts.remember, memo, await self.keep(environment.model_dump_json()), self.key
+            )
+        return environment
 
     async def load(self, ref: Ref) -> str:
         return await self.store.read(texts.get, ref)

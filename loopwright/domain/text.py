@@ -47,8 +47,9 @@ def abridge(text: str, length: int) -> str:
 
 
 def last_lines(output: str, most: int = 20) -> str:
-    """Where tools sum up, or say why they stopped."""
-    return "\n".join(output.rstrip()[-100 * most :].splitlines()[-most:])
+    """Where tools sum up, or say why they stopped. Python's heading would look like a crash of our own."""
+    lines = output.rstrip()[-100 * most :].splitlines()[-most:]
+    return "\n".join(line for line in lines if line != "Traceback (most recent call last):")
 
 
 def listing(items: Iterable[str], most: int = 10) -> str:

@@ -30,7 +30,7 @@ def keyless(tmp_path):
         (FETCH, "it needs the network", "gaierror"),
         ("echo starting; touch /usr/made", "it writes to a read-only path", "starting"),
         ("cat fixtures/big.bin", "it needs `fixtures`, which git ignores", "No such file"),
-        ("python3 -c 'import left_pad'", "the package `left_pad` is not installed", "Traceback"),
+        ("python3 -c 'import left_pad'", "the package `left_pad` is not installed", "ModuleNotFoundError"),
     ],
 )
 def test_the_run_stops_at_the_baseline_with_the_cause_and_the_output(stack, cast, repo, check, cause, output):
