@@ -95,6 +95,7 @@ _NO_CONNECTION = re.compile(r"Connection refused|ECONNREFUSED")
 _IN_THE_BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
 # How runners that write no report sum up.
 _SOME_PASSED = _any_of(r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)?\b", r"^(?:ok\s|\s*--- PASS|[#ℹ] pass [1-9])")
+_A_TEST_FAILED = _any_of(r"^\s*(?:--- FAIL|FAIL\b|not ok\b|✖|\d+ failing$|failures:$)")
 _NOT_FOUND = re.compile(
     r"(?i)no such file|not found|ENOENT|cannot find|could not find|does not exist|can't open"
 )
@@ -115,7 +116,8 @@ def _obstacles(run: CheckRun, setting: Setting, tolerant: bool) -> Iterator[str]
     # Even if some tests pass without it: `tolerate` would otherwise excuse all that need it.
     if _NO_DATABASE.search(output) and "connect" not in goal.lower():
         yield "it could not connect to its database. Start it, list it in `services`, and check `env_file`"
-    if some_passed and tolerant:
+    says_some_passed = run.tests is None and bool(_SOME_PASSED.search(output))
+    if (some_passed or says_some_passed) and tolerant:
         return
     if line := _line_with(_NOT_INSTALLED, output):
         yield f"its dependencies are not installed ({line}). Install them with {setting.how_to_install}"
@@ -125,8 +127,11 @@ def _obstacles(run: CheckRun, setting: Setting, tolerant: bool) -> Iterator[str]
         if not some_passed and _is_declared(package, setting.manifests) and not mentions(goal, package):
             yield f"the package `{package}` is not installed. Install it with {setting.how_to_install}"
 
-    # pytest marks the lines of an error, which sets them apart from source and from what passing tests print.
+    # Passing tests print errors too, as when they try a failure. pytest marks the lines of a real one, and
+    # other runners tell it after they have named a failing test.
     errors = "\n".join(re.findall(r"(?m)^E  .*", output)) if some_passed else output
+    if says_some_passed and (first_failure := _A_TEST_FAILED.search(output)):
+        errors = output[first_failure.start() :]
     way_on = ". If some tests may go on failing, name them in `tolerate`" if some_passed else ""
     if (line := _line_with(_NO_NETWORK, errors)) and not _ABOUT_THE_NETWORK.search(goal):
         yield (
@@ -135,8 +140,7 @@ def _obstacles(run: CheckRun, setting: Setting, tolerant: bool) -> Iterator[str]
         )
     if (line := _line_with(_READ_ONLY, errors)) and not re.search(r"(?i)read-?only|EROFS", goal):
         yield f"it writes to a read-only path ({line}). Only the project, HOME and TMPDIR take writes{way_on}"
-    # Passing tests print these too, as when they try a failure. Only pytest's marks tell the two apart.
-    if run.tests is None and _SOME_PASSED.search(output):
+    if says_some_passed:  # what follows is too common in the output of ordinary failures
         return
     missed = "\n".join(line for line in errors.splitlines() if _NOT_FOUND.search(line))
     for path in setting.withheld:

@@ -102,6 +102,8 @@ NO_DOTENV = "warning: .env not found"
         ("npm test", f"{NO_DOTENV}\nTests: 2 failed, 2 total", True),
         ("npm test", f"{NO_DOTENV}\nTests: 1 failed, 8 passed, 9 total", False),
         ("go test ./...", f"{NO_DOTENV}\nok  \tcalc/a\t0.1s\nFAIL\tcalc/b", False),
+        ("npm test", "warn: getaddrinfo ENOTFOUND a.test\n  12 passing\n  1 failing\n  7 is not 10", False),
+        ("npm test", "  12 passing\n  1 failing\n  Error: getaddrinfo ENOTFOUND a.test", True),
         ("bash test.sh", "test.sh: line 3: slugify: command not found", False),
         ("bash test.sh", "test.sh: line 3: jq: command not found", True),
         ("bash test.sh", "test.sh: line 3: pytest: command not found", True),
