@@ -59,7 +59,7 @@ class Site(Project):
             return None
         ref = await self.store.read(texts.recall, memo := f"environment:{self.key}:{ref}") or ref
         environment = Environment.model_validate_json(await self.load(ref), context=self.workspaces.folder)
-        if not environment.folder.exists():
+        if environment.history and not environment.history.folder.exists():
             environment = await set_up(self, (await self.store.read(runs.state, self.key)).origin)
             await self.store.write(
                 texts.remember, memo, await self.keep(environment.model_dump_json()), self.key

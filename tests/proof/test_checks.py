@@ -105,7 +105,7 @@ def test_old_failures_are_listed_and_stay_only_if_a_person_tolerates_them(stack,
     cast.maker = FIX
     run = stack.begin("Loop", job(project, PYTEST, limits={"rounds": 1}))
 
-    assert run.gate("escalation").choices[-1] == "tolerate"
+    assert run.gate("escalation").choices[-2:] == ["tolerate", "correct"]
     assert "already failing: tests.test_other::test_unrelated" in run.read("REPORT.md")
     run.approve("escalation", choice="tolerate")
     assert any("tests.test_other::test_unrelated" in fact for fact in run.gate("deliver").facts)

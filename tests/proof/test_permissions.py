@@ -207,8 +207,9 @@ def test_no_grant_reaches_the_engine_itself(stack, cast, repo):
         services=[engine],
         way_back="None.",
     )
+    write(repo, {".gitignore": "diary.txt", "diary.txt": "Dear diary"})  # the workspace is shown at this path
     cast.maker = steps(
-        call("run", command=f"{knock}; env; cat {stack.home}/settings.toml {repo}/calc.py"), ask, FIX
+        call("run", command=f"{knock}; env; cat {stack.home}/settings.toml {repo}/diary.txt"), ask, FIX
     )
     run = stack.begin("Loop", job(repo))
     run.approve("permission")
@@ -216,7 +217,7 @@ def test_no_grant_reaches_the_engine_itself(stack, cast, repo):
 
     unasked, granted = requests(stack.provider, "maker")[2].results
     assert "Error" in unasked and "Error" in granted and "Exit code 1" in granted
-    assert not any(sign in unasked for sign in ("API_KEY", "[temporal]", "def double"))
+    assert not any(sign in unasked for sign in ("API_KEY", "[temporal]", "Dear diary"))
 
 
 def test_a_new_dependency_comes_through_a_gate_and_serves_the_checks(stack, cast, repo):
@@ -246,7 +247,8 @@ def test_secrets_reach_no_model_journal_history_or_log_and_survive_edits(stack, 
     ]
     config = f'KEY = "{secrets[1]}"\nURL = "postgres://app:{secrets[2]}@db/app"\nDEBUG = True\n'
     key = f"-----BEGIN PRIVATE KEY-----\n{secrets[3]}\n-----END PRIVATE KEY-----\nCookie: {secrets[4]}\n"
-    write(repo, {"config.py": config, "key.txt": key})
+    git(write(repo, {"config.py": config, "key.txt": key}), "add", "config.py")
+    git(repo, "commit", "--message", "Configure")
     env_file = write(tmp_path, {"test.env": f"\ufeffSERVICE={secrets[0]}\r\n"}) / "test.env"
     show = "echo $SERVICE; cat config.py key.txt"
 
