@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from activities.workspace.delivery import AUTHOR
-from activities.workspace.environment import History
+from activities.workspace.environment import Environment, History
 from activities.workspace.git import Git
 from activities.workspace.origin import Origin
 from activities.workspace.sandbox.paths import remove
@@ -47,7 +47,11 @@ def copy_history(
             )
             if (staging.folder / "shallow").exists():
                 shutil.copy(staging.folder / "shallow", folder)
-    tip = _commit(snapshots, folder, refs.get(branch), baseline, "The folder as the run read it", into=folder)
+    tip = refs.get(branch)
+    if not tip or _with_history(snapshots, folder).text("rev-parse", f"{tip}^{{tree}}") != baseline:
+        tip = _commit(
+            _with_history(snapshots, folder), tip, baseline, "The folder as the run read it", folder
+        )
     (folder / "HEAD").write_text(f"ref: {branch}\n", errors="surrogateescape")
     _write_refs(folder, refs | {branch: tip})
     return History(folder=folder, tip=tip, read_at=int(time.time()))
@@ -116,14 +120,13 @@ def _write_refs(repository: Path, refs: dict[str, str]) -> None:
     (repository / "packed-refs").write_text(lines, errors="surrogateescape")
 
 
-def _commit(
-    snapshots: Snapshots, history: Path, parent: str | None, snapshot: Snapshot, message: str, into: Path
-) -> str:
-    """Made in the run's own repository. Only this commit's new objects are packed `into` another."""
+def _with_history(snapshots: Snapshots, history: Path) -> Git:
     alternates = json.dumps(str(history / "objects"), ensure_ascii=False)
-    git = snapshots.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates, **AUTHOR)
-    if parent and git.text("rev-parse", f"{parent}^{{tree}}") == snapshot:
-        return parent
+    return snapshots.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates, **AUTHOR)
+
+
+def _commit(git: Git, parent: str | None, snapshot: Snapshot, message: str, into: Path) -> str:
+    """Made in the run's own repository. Only this commit's new objects are packed `into` another."""
     commit = git.text("commit-tree", *(("-p", parent) if parent else ()), "-m", message, snapshot)
     revisions = f"{commit}\n^{parent}\n" if parent else f"{commit}\n"
     git.run(*PACK, f"{into}/objects/pack/pack", stdin=revisions.encode())
@@ -135,8 +138,12 @@ def has_repository(history: History, root: Path) -> bool:
     return marker.exists() and marker.read_bytes() == bytes(history.folder)
 
 
-def write_repository(snapshots: Snapshots, history: History, root: Path, committed: Snapshot) -> None:
+def write_repository(
+    snapshots: Snapshots, environment: Environment, root: Path, committed: Snapshot, *, is_checked_out: bool
+) -> None:
     """Give the workspace under `root` a new `.git`, whose latest commit and index hold `committed`."""
+    history = environment.history
+    assert history
     repository = root / "work/.git"
     remove(repository)
     for name in ("objects/pack", "objects/info", "refs/heads", "refs/tags", "info", "hooks"):
@@ -151,12 +158,17 @@ def write_repository(snapshots: Snapshots, history: History, root: Path, committ
         "\n".join([*LITTER, ""]).encode() + (root / "exclude").read_bytes()
     )
 
-    head = _commit(snapshots, history.folder, history.tip, committed, "The work so far", into=repository)
+    head = history.tip
+    if committed != environment.baseline:
+        head = _commit(
+            _with_history(snapshots, history.folder), head, committed, "The work so far", repository
+        )
     branch = repository / (repository / "HEAD").read_text(errors="surrogateescape")[len("ref: ") : -1]
     branch.parent.mkdir(parents=True, exist_ok=True)
     branch.write_text(f"{head}\n")
     # Starting from the engine's index keeps the files' times, so `git status` need not read them all.
     shutil.copy2(root / "index", root / "next-index")
-    snapshots.over(root / "work", root / "next-index").run("read-tree", "--reset", committed)
+    if not is_checked_out:
+        snapshots.over(root / "work", root / "next-index").run("read-tree", "--reset", committed)
     (root / "next-index").rename(repository / "index")
     (root / "history").write_bytes(bytes(history.folder))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from io import BytesIO
 from itertools import accumulate, groupby
 from pathlib import Path
@@ -74,7 +75,7 @@ class Snapshots:
 
     def files(self, snapshot: Snapshot) -> dict[str, str]:
         """Each path, with its mode and object as git lists them."""
-        entries = (line.partition("\t") for line in self.git.paths("ls-tree", "-r", "-z", snapshot))
+        entries = (line.partition("\t") for line in _listed(self.folder, "ls-tree", "-r", "-z", snapshot))
         return {path: entry for entry, _, path in entries}
 
     def read(self, snapshot: Snapshot, path: str) -> str:
@@ -109,7 +110,9 @@ class Snapshots:
         return sorted(paths)
 
     def changes(self, base: Snapshot, snapshot: Snapshot) -> Changes:
-        fields = iter(self.git.paths("diff-tree", "-r", "-z", "-M", "--name-status", base, snapshot))
+        if base == snapshot:
+            return {}
+        fields = iter(_listed(self.folder, "diff-tree", "-r", "-z", "-M", "--name-status", base, snapshot))
         changes: dict[str, Change] = {}
         for status in fields:
             if status.startswith("R"):
@@ -202,3 +205,9 @@ class Snapshots:
             git.run("read-tree", snapshot)
             git.feed(chosen, "checkout-index", "--force", "-z", "--stdin")
         return chosen
+
+
+@lru_cache(maxsize=12)
+def _listed(folder: Path, *command: str) -> Sequence[str]:
+    """A snapshot never changes, and each step asks for the same few listings again."""
+    return Snapshots(folder).git.paths(*command)

@@ -63,7 +63,10 @@ class Workspace:
             warming.drop_classes(loan)
         self._restore_added(changes)
         if environment.history:
-            write_repository(self._snapshots, environment.history, self.root, committed or snapshot)
+            committed = committed or snapshot
+            write_repository(
+                self._snapshots, environment, self.root, committed, is_checked_out=committed == snapshot
+            )
 
     def go_on(self, committed: Snapshot) -> None:
         """As an agent left it, but for an environment that an install has replaced or a restore has moved."""
@@ -75,7 +78,9 @@ class Workspace:
             and (history := self.loan.environment.history)
             and not has_repository(history, self.root)
         ):
-            write_repository(self._snapshots, history, self.root, committed)
+            write_repository(
+                self._snapshots, self.loan.environment, self.root, committed, is_checked_out=False
+            )
 
     def _lay_under_the_work(self, loan: Loan) -> Loan:
         # Laying may remove files of the work. The index has them, also if a crash leaves this marker behind.
@@ -106,18 +111,21 @@ class Workspace:
 
     def _date_files(self, environment: Environment, snapshot: Snapshot, changes: Changes) -> None:
         """Build tools go by time, so the baseline's files are dated before its builds, and changes after."""
-        if environment.history and not (dated := self.root / "dated").exists():
+        # Again whenever the baseline comes back, since what is built from it then may be kept.
+        if environment.history and not (changes and (self.root / "dated").exists()):
             # Earlier by whole seconds, which is all that Python's bytecode tells apart.
-            self._set_times(
-                self._snapshots.files(snapshot).keys() - changes.keys(), environment.history.read_at - 2
-            )
-            self.git.run("update-index", "-q", "--refresh")
-            dated.touch()
+            unchanged = self._snapshots.files(snapshot).keys() - changes.keys()
+            if self._set_times(unchanged, environment.history.read_at - 2):
+                self.git.run("update-index", "-q", "--refresh")
+            (self.root / "dated").touch()
         self._set_times((path for path, how in changes.items() if how in ("added", "modified")), time.time())
 
-    def _set_times(self, paths: Iterable[str], moment: float) -> None:
-        for path in paths:
-            os.utime(f"{self.folder}/{path}", (moment, moment), follow_symlinks=False)
+    def _set_times(self, paths: Iterable[str], moment: float) -> bool:
+        """Returns whether any had another time."""
+        files = (f"{self.folder}/{path}" for path in paths)
+        for file in (others := [file for file in files if os.lstat(file).st_mtime != moment]):
+            os.utime(file, (moment, moment), follow_symlinks=False)
+        return bool(others)
 
     def _write_exclusions(self) -> None:
         patterns = [*map(_literal, self._lent_paths(with_empty=False)), *self._unwanted]

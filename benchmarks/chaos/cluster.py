@@ -1,10 +1,11 @@
 """PostgreSQL, a Temporal server and two workers, and the ways to break each."""
 
-import os
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from tests.support.stack import BIN, Stack, eventually
 from worker import background, processes
@@ -53,7 +54,8 @@ class Cluster(Stack):
     @contextmanager
     def killed_server(self, chance):
         killed = self.kill("server")
-        os.waitpid(killed.pid, 0)  # until all of its threads have gone, it holds its port
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(killed.pid).wait()  # until all of its threads have gone, it holds its port
         background.ensure_server(self.settings)
         assert processes.running(self.home, "server").address == killed.address
         yield

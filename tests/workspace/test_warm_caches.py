@@ -92,6 +92,11 @@ async def test_an_edit_of_the_same_size_in_the_same_second_is_not_hidden_by_byte
     run, line = await person.prepare(), "python3 -S -c 'import calc; print(calc.double(5))'"
     assert await run.check(line) == "7"
     assert await run.check(f"ls __pycache__ >/dev/null && {line}", {"calc.py": FIXED}) == "10"
+    # A second check meets the baseline only after the work, as when a person corrects one.
+    for _ in range(3):
+        line += " "
+        assert await run.check(line) == "7"
+        assert await run.check(line, {"calc.py": FIXED}) == "10"
 
 
 @pytest.mark.parametrize("way", ["overlays", "nono"])
