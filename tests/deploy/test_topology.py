@@ -21,7 +21,7 @@ from loopwright.store.database import Store
 from tests.deploy.files import DEPLOY, REQUIRED, compose_services
 from tests.support.repos import CHECK, FIXED, git, job
 from tests.support.scripts import DONE, Hold, requests, steps
-from tests.support.stack import BIN, Run, eventually
+from tests.support.stack import BIN, SHARED_RULES, Run, eventually
 from tests.upkeep.hooks import TOKEN, Hooks
 from worker import processes, server
 from worker.client import CONVERTER
@@ -100,6 +100,7 @@ class Deployment(ExitStack):
     def environment(self, service):
         written = {name: self.moved.get(v, v) for name, v in self.services[service]["environment"].items()}
         provider = self.stack.provider.environment() if service == "worker" else {}
+        provider |= SHARED_RULES
         image = {
             "PATH": self.stack.env["PATH"],
             "HOME": str(self.folder / "home"),

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from platformdirs import user_cache_path
 
 from activities.workspace.sandbox.paths import remove
 from loopwright.domain.plan import WHOLE
 from loopwright.domain.rounds import failed
 from tests.support.repos import git, write
 from tests.support.scripts import Cast
-from tests.support.stack import BIN, CACHE, Run, Stack
+from tests.support.stack import BIN, CACHE, SHARED_RULES, Run, Stack
 
 TOOLS = CACHE / "tools/bin"  # filled by `make tools`
 PATH = os.pathsep.join([str(BIN), str(TOOLS), os.environ["PATH"]])
@@ -97,9 +96,7 @@ def developers_stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("data")) as stack:
         kept = {name: value for name, value in stack.env.items() if not name.upper().startswith(AMBIENT)}
         toolchains = {"RUSTUP_HOME": str(Path.home() / ".rustup"), "PYENV_ROOT": str(Path.home() / ".pyenv")}
-        # In each new home, the secret scanner would spend seconds on compiling its rules again.
-        rules = {"KF_RULE_CACHE_DIR": str(user_cache_path("kingfisher") / "rule-cache")}
-        stack.env = toolchains | rules | kept | {"HOME": str(home), "PATH": PATH}
+        stack.env = toolchains | SHARED_RULES | kept | {"HOME": str(home), "PATH": PATH}
         yield stack.up()
 
 

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
+from platformdirs import user_cache_path
 from sqlalchemy import text
 
 from console.demo.provider import ScriptedProvider
@@ -22,6 +23,8 @@ from worker.client import connect
 
 BIN = Path(sys.executable).parent
 CACHE = Path(__file__).parents[2] / ".cache"
+# For a process with a home of its own, which would otherwise spend seconds compiling the token rules.
+SHARED_RULES = {"KF_RULE_CACHE_DIR": str(user_cache_path("kingfisher") / "rule-cache")}
 SETTINGS = """
 [temporal]
 binary = {binary}
