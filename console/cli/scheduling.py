@@ -7,6 +7,7 @@ from console.cli import at_login, listing, terminal
 from console.cli.terminal import err, out, say, table
 from console.client import jobs, scheduling
 from console.client.engine import Engine
+from console.client.patience import advice_on_patience
 from loopwright.domain.core.cron import in_words
 from loopwright.domain.core.errors import BadInput
 
@@ -26,8 +27,6 @@ def add(engine: Engine, file: Path, as_json: bool) -> None:
             f"{'Added' if is_new else 'Updated'} `{summary.name}`, to run {summary.in_words}. "
             f"Next run: {summary.next_in_words}."
         )
-        from console.client.patience import advice_on_patience  # prices are slow to import
-
         if advice := advice_on_patience(engine.settings, request):
             say(advice, "yellow", err)
     if scheduled.overlap_warning:

@@ -42,7 +42,7 @@ POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.CANCEL_OTHER, catchup_wind
 
 class Summary(BaseModel):
     name: str
-    kind: str
+    kind: Kind
     schedule: str
     timezone: str
     paused: bool

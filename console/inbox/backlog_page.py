@@ -8,6 +8,8 @@ from fastapi.responses import RedirectResponse
 
 from console.client import backlogs
 from console.client.engine import Engine
+from console.client.jobs import JobRequest
+from console.client.patience import advice_on_patience
 from console.inbox.rendering import page
 from console.inbox.routing import RUN, TheEngine, TheRun, ViewedRun
 
@@ -38,12 +40,14 @@ def backlog_page(engine: Engine, run: ViewedRun, kept: Mapping[str, object]) -> 
     results = backlogs.results(engine, run.state.id)
     offered = {choice for job in results.having("ready") for choice in job.gates[0].choices}
     is_moving = not run.status.outcome or bool(results.having("working"))
+    order = JobRequest("backlog", run.state.job)
     return page(
         "backlog.html",
         409 if "trouble" in kept else 200,
         run=run,
         kept=kept,
         results=results,
+        advice=kept.get("done") == "started" and advice_on_patience(engine.settings, order),
         is_moving=is_moving,
         outage=engine.outage() if is_moving else None,
         buttons={choice: words for choice, words in BUTTONS.items() if choice in offered},

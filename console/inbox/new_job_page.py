@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from console.client import jobs, scheduling
 from console.client.engine import Engine
+from console.client.patience import usual_savings
 from console.inbox.auth import LARGEST_FORM
 from console.inbox.rendering import page, run_path, schedule_path
 from console.inbox.routing import TheEngine, Typed
@@ -71,6 +72,7 @@ class JobForm(BaseModel):
     name: Typed = ""
     usd: Typed = ""
     minutes: Typed = ""
+    patient: bool = False
     repeat: Typed = ""  # a cron line's weekdays, "cron" for a whole line, or nothing for one run
     at: Typed = ""
     cron: Typed = ""
@@ -81,8 +83,8 @@ class JobForm(BaseModel):
 
 
 @router.get("/new")
-def blank(repeat: str = "") -> Response:
-    return _page(JobForm(nonce=secrets.token_hex(8), repeat=repeat))
+def blank(engine: TheEngine, repeat: str = "") -> Response:
+    return _page(engine, JobForm(nonce=secrets.token_hex(8), repeat=repeat))
 
 
 @router.post("/new")
@@ -93,18 +95,22 @@ def submit(engine: TheEngine, form: Annotated[JobForm, Form()]) -> Response:
         order = jobs.job_request(fields, _options(form, unattended=is_scheduled))
         if is_scheduled and form.file and not form.meant:
             form.name = order.job.name or ""
-            return _page(form, times=in_words(order.job.schedule))
+            return _page(engine, form, times=in_words(order.job.schedule))
         path = _schedule(engine, order, form) if is_scheduled else _start(engine, order, form)
     except BadInput as error:
-        is_taken = isinstance(error, scheduling.NameTaken)
-        return _page(form, trouble=str(error) if form.file else _as_labelled(error), is_name_taken=is_taken)
+        trouble = str(error) if form.file else _as_labelled(error)
+        return _page(engine, form, trouble, is_name_taken=isinstance(error, scheduling.NameTaken))
     return RedirectResponse(path, 303)
 
 
-def _page(form: JobForm, trouble: str = "", times: str = "", *, is_name_taken: bool = False) -> Response:
+def _page(
+    engine: Engine, form: JobForm, trouble: str = "", times: str = "", *, is_name_taken: bool = False
+) -> Response:
     kept = dict(form) | {"trouble": trouble}
     shown = {"times": times, "is_name_taken": is_name_taken, "days": DAYS, "zone": zone(None).key}
-    return page("new.html", 400 if trouble else 200, kept=kept, **shown)
+    return page(
+        "new.html", 400 if trouble else 200, kept=kept, savings=usual_savings(engine.settings), **shown
+    )
 
 
 def _start(engine: Engine, order: jobs.JobRequest, form: JobForm) -> str:
@@ -113,7 +119,7 @@ def _start(engine: Engine, order: jobs.JobRequest, form: JobForm) -> str:
     with _starting:
         if not engine.store.read_now(runs.find, run_id):
             engine.start(order, run_id)
-    return run_path(run_id)
+    return run_path(run_id) + "?done=started" * (order.kind == "backlog")
 
 
 def _schedule(engine: Engine, order: jobs.JobRequest, form: JobForm) -> str:
@@ -134,7 +140,9 @@ def _as_labelled(error: BadInput) -> str:
 
 def _options(form: JobForm, *, unattended: bool) -> jobs.Options:
     limits = amount_in(form.usd, "“Budget”", "usd"), amount_in(form.minutes, "“Time limit”", "minutes")
-    return jobs.Options(form.kind or None, _lines(form.checks), form.setup or None, *limits, unattended)
+    return jobs.Options(
+        form.kind or None, _lines(form.checks), form.setup or None, *limits, unattended, patient=form.patient
+    )
 
 
 def _typed(form: JobForm) -> jobs.Fields:

@@ -7,6 +7,8 @@ from fastapi.responses import RedirectResponse
 
 from console.client import scheduling
 from console.client.engine import Engine
+from console.client.jobs import JobRequest
+from console.client.patience import advice_on_patience
 from console.client.schedule_reports import report_on
 from console.inbox.rendering import ROOT, page, run_path, schedule_path
 from console.inbox.routing import TheEngine
@@ -50,8 +52,10 @@ def act(
 
 def _page(engine: Engine, name: str, kept: dict[str, str]) -> Response:
     try:
-        report = report_on(engine, scheduling.describe(engine, name))
+        scheduled = scheduling.describe(engine, name)
     except scheduling.NoSuchSchedule:
         raise HTTPException(404, f"There is no schedule `{name}`.") from None
+    report, order = report_on(engine, scheduled), JobRequest(scheduled.summary.kind, scheduled.job)
+    advice = kept.get("done") == "saved" and advice_on_patience(engine.settings, order)
     code = 409 if "trouble" in kept else 200
-    return page("schedule.html", code, schedule=report, kept=kept, outage=engine.outage())
+    return page("schedule.html", code, schedule=report, kept=kept, advice=advice, outage=engine.outage())

@@ -17,6 +17,7 @@ from sqlalchemy.exc import OperationalError
 from console.client import backlogs, jobs, run_files, searching, transcripts
 from console.client import documents as run_documents
 from console.client.engine import Engine
+from console.client.patience import advice_at_the_start
 from console.client.verify import request as verify_request
 from console.mcp.skill import instructions
 from console.mcp.verifications import Verifications
@@ -43,6 +44,9 @@ ACTS = ToolAnnotations(destructive_hint=False)
 Folder = Annotated[str, Field(description="The project; by default the folder in which the server started.")]
 Checks = Annotated[list[str], Field(description="Shell commands that must pass, such as `pytest -q`.")]
 Setup = Annotated[str | None, Field(description="A command that installs dependencies, or `auto`.")]
+Patient = Annotated[
+    bool, Field(description="Hours slower, at the providers' cheaper tiers; only if the person chose that.")
+]
 Page = Annotated[int, Field(ge=1)]
 
 
@@ -60,16 +64,14 @@ def build(engine: Engine) -> MCPServer:
         setup: Setup = None,
         usd: Annotated[float | None, Field(description="The budget; give it only if the person did.")] = None,
         mcp: Annotated[list[str], Field(description="MCP servers from Loopwright's settings.")] = [],  # noqa: B006
+        patient: Patient = False,
         folder: Folder = ".",
     ) -> Json:
         """Start a job, and get its id at once. With checks it is a loop, and otherwise a mission."""
-
-        def begin() -> Json:
-            options = jobs.Options(kind, checks, setup, usd, minutes=None, unattended=False)
-            request = jobs.read(jobs.Goal(goal, Path(folder).expanduser(), mcp), options)
-            return _shown(engine, engine.start(request, None))
-
-        return await _in_thread(begin)
+        options = jobs.Options(kind, checks, setup, usd, minutes=None, unattended=False, patient=patient)
+        return await _in_thread(
+            lambda: _start(engine, jobs.Goal(goal, Path(folder).expanduser(), mcp), options)
+        )
 
     @server.tool(annotations=ACTS)
     async def start_backlog(
@@ -78,17 +80,14 @@ def build(engine: Engine) -> MCPServer:
         checks: Checks = [],  # noqa: B006
         setup: Setup = None,
         usd: Annotated[float | None, Field(description="In all; only if the person gave it.")] = None,
+        patient: Patient = False,
         folder: Folder = ".",
     ) -> Json:
         """Start many jobs under one budget, a few at a time. `status` then has the result of each."""
-
-        def begin() -> Json:
-            options = jobs.Options("backlog", checks, setup, usd, minutes=None, unattended=False)
-            listed = {"jobs": [{"goal": goal} for goal in goals], "issues": issues}
-            request = jobs.read(jobs.Goal(BACKLOG_GOAL, Path(folder).expanduser(), more=listed), options)
-            return _shown(engine, engine.start(request, None))
-
-        return await _in_thread(begin)
+        options = jobs.Options("backlog", checks, setup, usd, minutes=None, unattended=False, patient=patient)
+        listed = {"jobs": [{"goal": goal} for goal in goals], "issues": issues}
+        whole = jobs.Goal(BACKLOG_GOAL, Path(folder).expanduser(), more=listed)
+        return await _in_thread(lambda: _start(engine, whole, options))
 
     @server.tool(annotations=READS)
     async def status(
@@ -191,6 +190,12 @@ def _told_to_the_model() -> Iterator[None]:
         raise ToolError(str(error)) from None
     except OperationalError as error:
         raise ToolError(f"The store failed: {cause_of(error)}. Try again once it is back.") from None
+
+
+def _start(engine: Engine, goal: jobs.Goal, options: jobs.Options) -> Json:
+    order = jobs.read(goal, options)
+    started, advice = _shown(engine, engine.start(order, None)), advice_at_the_start(engine.settings, order)
+    return started | ({"patience": advice} if advice else {})
 
 
 def _shown(engine: Engine, status: Status) -> Json:

@@ -88,7 +88,11 @@ def test_a_schedule_is_made_run_and_removed_in_the_inbox(inbox, browse, client, 
         typed = {"goal": "Prices", "sources": f"{site.url}/feed\n{site.url}/gone", "name": name, "usd": "$0"}
         for field, value in (typed | {"cron": "30 8 1 7 *", "timezone": "Asia/Taipei"}).items():
             page.locator(f"[name={field}]").fill(value)
+        expect(page.locator(".choice", has_text="Patient")).to_contain_text("in a batch, instead of $")
+        page.get_by_label("Patient").check()
         press(page, "Add the schedule")
+        expect(page.get_by_label("Patient")).to_be_checked()
+        page.get_by_label("Patient").uncheck()
         expect(page.get_by_role("alert")).to_contain_text("“Budget” must be more than 0")
         page.get_by_label("Budget").fill("$5")
         press(page, "Add the schedule")
@@ -96,6 +100,7 @@ def test_a_schedule_is_made_run_and_removed_in_the_inbox(inbox, browse, client, 
             expect(page.locator("main")).to_contain_text(
                 re.compile(r"up to \$5\.00 a run.*01 Jul \d+, 08:30", re.S)
             )
+            expect(page.locator("main")).to_contain_text("patient = true lowers the price")
             eventually(lambda: name in client.get(f"{inbox.root}/schedules").text)
             assert "Coming up" in client.get(f"{inbox.root}/").text
             press(page, "Pause")

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
+from loopwright.store import runs
 from tests.support.repos import CHECK, FIXED, branches
 from tests.support.scripts import Hold, approves, requests, writes
 from tests.support.stack import BIN
@@ -73,11 +74,18 @@ def test_a_host_starts_and_follows_work_but_cannot_decide(stack, scripted, repo)
             assert not branches(repo)
 
             night = await use("start_backlog", goals=["double() must double"], checks=[CHECK])
+            assert "`patient = true` lowers the price" in night["patience"]
             while night["state"] == "running":
                 night = await use("status", id=night["id"], wait=45)
             assert [job["group"] for job in night["jobs"]] == ["ready"]
 
             (repo / "calc.py").write_text(FIXED)
+            slow = await use("start", goal="double() must double", checks=[CHECK], patient=True)
+            assert stack.store.read_now(
+                runs.spec, stack.store.read_now(runs.latest_key, slow["id"])
+            ).job.patient
+            await use("cancel", id=slow["id"])
+
             proof = await use("verify", goal="double() must double", checks=[CHECK])
             while proof["state"] == "running":
                 proof = await use("status", id=proof["id"], wait=45)

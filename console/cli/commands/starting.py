@@ -67,6 +67,7 @@ def run(
     from console.cli.following import follow
     from console.cli.setup_prompt import with_setup
     from console.client import jobs
+    from console.client.patience import advice_at_the_start
     from loopwright.domain.core.job import MERGE_GOAL
 
     if merge and (job is not None or earlier is None):
@@ -94,11 +95,8 @@ def run(
         advice = f"This runs it once. To follow its `schedule`, use `loopwright schedule add {quote(job)}`."
         terminal.say(advice, "yellow", terminal.err)
     started = engine.start(order if json else order._replace(job=with_setup(order.job)), run_id)
-    if not json and (order.kind == "backlog" or order.job.patient):
-        from console.client.patience import advice_on_patience
-
-        if note := advice_on_patience(engine.settings, order):
-            terminal.say(note, "yellow", terminal.err)
+    if not json and (note := advice_at_the_start(engine.settings, order)):
+        terminal.say(note, "yellow", terminal.err)
     if not detach:
         raise typer.Exit(follow(engine, started.id, as_json=json, approves_branch=bool(approve)))
     terminal.data(started) if json else print(started.id)
