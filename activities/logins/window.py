@@ -27,7 +27,9 @@ PASSWORD_FIELD = "[type=password]:visible"
 SECONDS_BETWEEN_LOOKS = 0.3
 
 
-async def sign_in(url: str, browser: Path | None, is_done: Callable[[], bool]) -> BrowserState:
+async def sign_in(
+    url: str, browser: Path | None, on_opening: Callable[[], None], is_done: Callable[[], bool]
+) -> BrowserState:
     """What the browser holds once the person has closed the window, or `is_done`."""
     if not find_spec("playwright"):
         raise BadInput(f"The window needs Loopwright's `browser` extra. Install it. {OR_A_FILE}")
@@ -50,6 +52,7 @@ async def sign_in(url: str, browser: Path | None, is_done: Callable[[], bool]) -
         ):
             context = await context_with(chromium, BrowserState(), no_viewport=True)
             await (await context.new_page()).goto(url, wait_until="commit")
+            on_opening()
             return await _once_signed_in(context, is_done)
     except Error as error:
         reason = error.message.partition("\n")[0]

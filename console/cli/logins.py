@@ -20,9 +20,7 @@ def save(site: str, also: list[str], state: Path | None, as_json: bool) -> None:
     elif state:
         saved = logins.from_a_state(settings, site, also, read_text(state, LARGEST_STATE), str(state))
     else:
-        how = "Sign in in the browser's window, and then close it"
-        terminal.say(f"{how}{' or press Enter here' * sys.stdin.isatty()}.", console=terminal.err)
-        saved = asyncio.run(logins.from_a_window(settings, site, also, _has_pressed_enter))
+        saved = asyncio.run(logins.from_a_window(settings, site, also, _say_how, _has_pressed_enter))
     if as_json:
         terminal.data(saved)
         return
@@ -55,6 +53,11 @@ def remove(site: str, as_json: bool) -> None:
         return
     for each in removed:
         terminal.say(f"Removed the sign-in for {each.site}. The site itself has not been told to end it.")
+
+
+def _say_how() -> None:
+    how = "Sign in in the browser's window, and then close it"
+    terminal.say(f"{how}{' or press Enter here' * sys.stdin.isatty()}.", console=terminal.err)
 
 
 def _has_pressed_enter() -> bool:

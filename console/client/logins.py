@@ -28,10 +28,15 @@ class Summary(BaseModel, frozen=True):
 
 
 async def from_a_window(
-    settings: Settings, site: str, also: Sequence[str], is_done: Callable[[], bool]
+    settings: Settings,
+    site: str,
+    also: Sequence[str],
+    on_opening: Callable[[], None],
+    is_done: Callable[[], bool],
 ) -> Summary:
     url, others = typed_url(site), _sites(also)
-    return _save(settings, await window.sign_in(url, settings.web.browser, is_done), site_of(url), others)
+    state = await window.sign_in(url, settings.web.browser, on_opening, is_done)
+    return _save(settings, state, site_of(url), others)
 
 
 def from_a_state(settings: Settings, site: str, also: Sequence[str], text: str, name: str) -> Summary:
