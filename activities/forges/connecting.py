@@ -40,15 +40,28 @@ async def connect(settings: Settings, url: str, folder: Path | None = None) -> A
     """`url` is a git URL. `folder` is a checkout of it, whose git may have a login of its own."""
     remote = remote_at(url)
     assert remote, "jobs and remotes are validated"
-    async with httpx2.AsyncClient(verify=await asyncio.to_thread(_trust), timeout=SECONDS) as client:
+    async with await _client() as client:
         site = settings.forge_for(remote) or await _recognise(client, remote)
         repository = site.repository(url)
-        git = Git(folder if folder and folder.is_dir() else settings.home)
-        login = await asyncio.to_thread(find_login, settings, site, git, f"{site.url}/{repository}.git")
-        api = Api(
-            client, site.api, _authorization(site, login), login.secret if login else "", _advice(site, login)
-        )
-        yield _adapter(site.kind)(api, site, repository)
+        login = await _login(settings, site, f"{site.url}/{repository}.git", folder)
+        yield _adapter(site.kind)(_api(client, site, login), site, repository)
+
+
+async def try_login(
+    settings: Settings, site: Site, url: str | None = None, folder: Path | None = None
+) -> str:
+    """Says whose login it is. `url` and `folder` are as for `connect`."""
+    address = f"{site.url}/{site.repository(url)}.git" if url else site.url
+    if not (login := await _login(settings, site, address, folder)):
+        raise ForgeError(_advice(site, None))
+    async with await _client() as client:
+        try:
+            account = await _api(client, site, login).get("/user")
+        except ForgeError as error:
+            if error.status != 403:  # a run does not need the right to read its own account
+                raise
+            return f"it knows {login.source}, which may not read its own account"
+    return f"signed in as {account.get('login') or account.get('username')}, with {login.source}"
 
 
 @contextmanager
@@ -61,6 +74,20 @@ def waiting_out_trouble() -> Iterator[None]:
             raise
         wait = timedelta(seconds=error.seconds) if error.seconds else None
         raise Expected(str(error), next_retry_delay=wait) from None
+
+
+async def _client() -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(verify=await asyncio.to_thread(_trust), timeout=SECONDS)
+
+
+async def _login(settings: Settings, site: Site, address: str, folder: Path | None) -> Login | None:
+    git = Git(folder if folder and folder.is_dir() else settings.home)
+    return await asyncio.to_thread(find_login, settings, site, git, address)
+
+
+def _api(client: httpx2.AsyncClient, site: Site, login: Login | None) -> Api:
+    secret = login.secret if login else ""
+    return Api(client, site.api, _authorization(site, login), secret, _advice(site, login))
 
 
 def _adapter(kind: ForgeKind) -> type[Forge]:

@@ -3,11 +3,15 @@
 import asyncio
 import shutil
 from collections.abc import Awaitable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from activities.desktop.preflight import try_desktop
+from activities.forges.api import ForgeError
+from activities.forges.connecting import try_login
+from activities.forges.remotes import remotes_of
 from activities.mcp import servers
 from activities.models.catalog import Catalog
 from activities.models.probe import probe
@@ -19,6 +23,7 @@ from activities.runtime.failures import Blocked
 from activities.sandbox import NoSandbox, Sandbox
 from activities.sandbox.remedies import how_to_get_bubblewrap
 from activities.sandbox.self_test import try_out
+from activities.workspace.git import Git, GitError
 from activities.workspace.project import Project
 from activities.workspace.workspace import Workspace
 from loopwright import disk
@@ -26,6 +31,7 @@ from loopwright.domain.agents.models import Model
 from loopwright.domain.core.errors import BadInput
 from loopwright.domain.core.job import NEEDED_ROLES, Job, ModelChoices
 from loopwright.domain.text.strings import counted
+from loopwright.forges import Site
 from loopwright.settings import Settings
 from loopwright.store.database import Store
 from worker.client import address, connect
@@ -54,6 +60,7 @@ async def examine(settings: Settings) -> list[Finding]:
         *await _sandbox(settings),
         await _finding("notices", _notices(settings)),
         *await asyncio.gather(*(_finding(f"mcp: {name}", _mcp(settings, name)) for name in settings.mcp)),
+        *await forge_logins(settings, Path.cwd()),
     ]
     try:
         roster = resolve_roster(settings, ModelChoices(), NEEDED_ROLES["mission"])
@@ -68,11 +75,24 @@ async def examine(settings: Settings) -> list[Finding]:
     return findings
 
 
-async def _finding(name: str, check: Awaitable[str]) -> Finding:
+async def forge_logins(settings: Settings, folder: Path) -> list[Finding]:
+    """At the forges in the settings, and at any known one that this checkout has as a remote."""
+    urls: dict[Site, str | None] = dict.fromkeys(settings.forges.values())
+    with suppress(GitError, OSError):  # it is no checkout
+        remotes = remotes_of(Git(folder)).values()
+        urls |= {site: remote.url for remote in remotes if (site := settings.forge_for(remote))}
+    trials = (
+        _finding(f"forge: {site.url}", try_login(settings, site, url, folder), needed=False)
+        for site, url in urls.items()
+    )
+    return await asyncio.gather(*trials)
+
+
+async def _finding(name: str, check: Awaitable[str], *, needed: bool = True) -> Finding:
     try:
-        return Finding(name, True, await check)
-    except (BadInput, NoSandbox, OSError) as error:
-        return Finding(name, False, str(error))
+        return Finding(name, True, await check, needed)
+    except (BadInput, ForgeError, GitError, NoSandbox, OSError) as error:
+        return Finding(name, False, str(error), needed)
 
 
 async def _git() -> str:

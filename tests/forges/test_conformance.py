@@ -11,6 +11,7 @@ from activities.forges.api import ForgeError, Unavailable
 from activities.forges.connecting import connect, waiting_out_trouble
 from activities.forges.forge import Head
 from activities.forges.issues import open_issues
+from console.client.doctor import forge_logins
 from loopwright.domain.core.errors import BadInput
 from loopwright.domain.forges.following import quoted_failure, unanswered
 from tests.support.forge_stand_ins import GitHub, GitLab, Refusal
@@ -63,6 +64,19 @@ async def test_issues(hosted, tmp_path):
     with pytest.raises(BadInput, match=r"401.*may have expired") as refusal:
         await open_issues(expired, hosted.url, "hard")
     assert "e" * 40 not in str(refusal.value)
+    (finding,) = await forge_logins(expired, tmp_path)
+    assert not (finding.ok or finding.needed) and "may have expired" in finding.detail
+
+
+async def test_doctor_tries_the_login_of_the_settings_or_of_the_checkout(gitea, repo, tmp_path):
+    hosted = gitea.host(repo)
+    (finding,) = await forge_logins(settings_for(hosted.site, tmp_path / "home"), tmp_path)
+    assert finding.ok and "signed in as author" in finding.detail
+
+    without_a_token = settings_for(hosted.site, tmp_path / "home", token="")
+    git(repo, "remote", "add", "own", hosted.url.replace("://", f"://author:{hosted.site.token}@"))
+    (finding,) = await forge_logins(without_a_token, repo)
+    assert finding.ok and "the login in the remote's URL" in finding.detail
 
 
 async def test_pull_requests(hosted, tmp_path):
