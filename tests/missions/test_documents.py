@@ -82,6 +82,8 @@ def test_a_three_task_missions_documents_are_short_in_order_and_hide_nothing(sta
     assert [kind for kind, _ in story] == ["Retry", "Failure", "Retry", "Failure", "Retry"]
     assert "commander must hand in its result again" in story[0][1]
     assert story[1][1] == "Task fix: The verifier fails `goal`: It overflows. It is slow."
+    assert sections["Steps"].count("Check works, the baseline: FAIL") == 1
+    assert "The baseline is as in planning for `works`" in sections["Steps"]
     assert "Task fix failed round 2" in sections["Retries"]
     assert ": calc.py\n" in sections["Files added"]
 

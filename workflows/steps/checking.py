@@ -13,10 +13,11 @@ from loopwright.domain.core.activity_types import (
 )
 from loopwright.domain.core.state import Baseline
 from loopwright.domain.mission.plan import mention, prefix, title
+from loopwright.domain.mission.state import tried_in_planning
 from loopwright.domain.mission.tasks import parts_in, proved_on
 from loopwright.domain.proof.breaches import Breach, described
 from loopwright.domain.proof.checks import check_title
-from loopwright.domain.proof.rounds import Progress, Results, Snapshot, failed
+from loopwright.domain.proof.rounds import Progress, Result, Results, Snapshot, failed
 from loopwright.domain.proof.state import LoopState
 from loopwright.domain.text.strings import Ref, last_lines, listing
 from workflows.runtime.run import Run
@@ -95,16 +96,25 @@ async def _measure(run: Run, request: RunChecksInput, occasion: str) -> Results:
         return {}
     summary = f"Checks of {mention(request.task.id)}, {occasion}"
     results = (await run.activity(RUN_CHECKS, request, summary)).results
+    earlier, unchanged = [] if request.snapshot else tried_in_planning(run.state), []
     for criterion, result in results.items():
-        already = f" Already failing: {listing(result.failing, 100)}" if len(result.failing) > 5 else ""
-        kind: EventKind = "failure" if request.snapshot and not result.passed else "step"
-        verdict = "pass" if result.passed else "FAIL"
-        # Without tests to name, only the output says why it fails.
-        has_names = result.tally and result.tally.collected
-        ending = "" if result.passed or has_names else f"\n{last_lines(result.excerpt, 8)}".rstrip()
-        check = prefix(request.task.id) + check_title(criterion)
-        run.log(f"{check}, {occasion}: {verdict}, {result.summary}.{already}{ending}", kind)
+        words = _in_words(result)
+        if any(criterion in each and _in_words(each[criterion]) == words for each in earlier):
+            unchanged.append(f"`{criterion}`")
+        else:
+            kind: EventKind = "failure" if request.snapshot and not result.passed else "step"
+            run.log(f"{prefix(request.task.id)}{check_title(criterion)}, {occasion}: {words}", kind)
+    if unchanged:
+        run.log(f"{prefix(request.task.id)}The baseline is as in planning for {listing(unchanged)}.")
     return results
+
+
+def _in_words(result: Result) -> str:
+    already = f" Already failing: {listing(result.failing, 100)}" if len(result.failing) > 5 else ""
+    # Without tests to name, only the output says why it fails.
+    has_names = result.tally and result.tally.collected
+    ending = "" if result.passed or has_names else f"\n{last_lines(result.excerpt, 8)}".rstrip()
+    return f"{'pass' if result.passed else 'FAIL'}, {result.summary}.{already}{ending}"
 
 
 async def inspect(run: Run) -> InspectResult:

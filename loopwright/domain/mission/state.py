@@ -84,6 +84,13 @@ class MissionState(LoopState, ResearchState):
             draft.baseline = None
 
 
+def tried_in_planning(state: RunState) -> list[Results]:
+    """What the checks gave on the untouched files, before any task began."""
+    if not isinstance(state, MissionState):
+        return []
+    return [each for each in (state.first_results, *(draft.baseline for draft in state.drafts)) if each]
+
+
 def plan_of(state: RunState) -> Plan | None:
     """For code that shows a run of any kind."""
     return state.plan if isinstance(state, MissionState) else None
