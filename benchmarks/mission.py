@@ -14,7 +14,7 @@ from tests.support.scripts import ScriptedRoles, approves, criteria_in, finally_
 GOAL = "Rebuild the old modules as four packages."
 TASKS = {"parser": ("deep", 30), "store": ("deep", 24), "pages": ("craft", 24), "names": ("routine", 20)}
 REPAIRED, REPAIR_TURNS = "pages", 8
-JUDGES_OF_ALL, LATER_PAGES = ("verifier whole", "reviewer"), (2, 3)
+JUDGES_OF_ALL = ("verifier whole", "reviewer")
 QUESTIONS = [f"How does area {number} work?" for number in range(4)]
 REVISION, REPAIR = ("commander", 1), (f"maker {REPAIRED}", 1)
 PLANNING_TURNS, RESEARCH_TURNS, JUDGING_TURNS = 8, 12, 6
@@ -120,10 +120,7 @@ class Mission:
             verifier=finds("A case is missing.") if name == f"verifier {REPAIRED}" else approves,
             reviewer=finally_(approves),
         )
-        say = self.reply(name, seen, scripted(seen)) if name else scripted(seen)
-        if name in JUDGES_OF_ALL and not seen.turn:  # a peer has the whole change in its prompt
-            return Say(say.text, [*(Call("read_diff", {"page": page}) for page in LATER_PAGES), *say.calls])
-        return say
+        return self.reply(name, seen, scripted(seen)) if name else scripted(seen)
 
     def talk_of(self, seen: Seen) -> str | None:
         """None for the roles that only Loopwright has."""

@@ -91,10 +91,10 @@ class Agent:
         if self.assignment in conversation.endings:
             return
         if conversation.assignment != self.assignment:
-            text = await opening(self.context, self.role, continuing=bool(conversation.endings))
+            note = await opening(self.context, self.role, continuing=bool(conversation.endings))
             setup = [] if conversation.setup else [await self._setup()]
             begin = self._with_words(
-                Note(why="assignment", text=text, assignment=self.assignment), conversation.heard
+                note.model_copy(update={"assignment": self.assignment}), conversation.heard
             )
             await conversation.append(*setup, *self._decline("not_run"), begin)
         elif conversation.unanswered and not conversation.handing_off:
@@ -105,7 +105,11 @@ class Agent:
     async def _setup(self) -> Setup:
         return Setup(
             system=system_prompt(self.context.briefing, self.context.run.job),
-            tools=[tool.spec() for tool in self.role.tools if await tool.is_of_use(self.context)],
+            tools=[
+                tool.spec(*tool.needless_arguments(self.context))
+                for tool in self.role.tools
+                if await tool.is_of_use(self.context)
+            ],
             computer_use=bool(self.role.tool(DESKTOP))
             and self.context.run.catalog.has_computer_use(self.model),
         )
@@ -190,6 +194,7 @@ class Agent:
             observations=self.conversation.observations,
             call_key=f"{self.conversation.meter.token.name}/{self.conversation.length}",
             response=self._response,
+            diff_pages_given=self.conversation.diff_pages,
             is_last_of_its_tool=all(each.name != call.name for each in later),
         )
         try:
@@ -218,8 +223,10 @@ class Agent:
                 rejection=reply.text if reply.stop == "rejected" else "",
                 observations=conversation.observations,
             )
-            text = f"{await opening(self.context, self.role, continuing=False)}\n\n{handoff}"
-            return self._with_words(Note(why="restart", text=text), 0)
+            note = await opening(self.context, self.role, continuing=False)
+            return self._with_words(
+                note.model_copy(update={"why": "restart", "text": f"{note.text}\n\n{handoff}"}), 0
+            )
         if conversation.handing_off or conversation.awaits_search or (reply and reply.stop == "paused"):
             return None
         if losses := self._losses():
@@ -274,6 +281,7 @@ class Agent:
             self.role.searches,
             computer_use=conversation.setup.computer_use,
             least_output=cap.least,
+            can_open_shorter=conversation.diff_pages > 1,
             cache="long" if self._needs_long_cache else "short",
         )
         try:

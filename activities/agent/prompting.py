@@ -9,8 +9,10 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 
 from activities.agent.role import Role
+from activities.agent.transcript import Note
 from activities.mcp.servers import Server, configured
 from activities.tools.conventions import select_conventions
+from activities.tools.files import FILES_SHOWN
 from activities.tools.tool import ToolContext
 from activities.tools.web import WebSearch
 from loopwright.domain.agents.briefings import (
@@ -22,7 +24,6 @@ from loopwright.domain.core.job import Job, MissionJob
 from loopwright.domain.proof.rounds import EMPTY, failed
 from loopwright.domain.text.strings import abridge, listing, shorten, tagged
 
-FILES_SHOWN = 150
 LONGEST_LIST_OF_TOOLS = 20_000  # characters; a longer one is given without the schemas
 
 
@@ -63,37 +64,48 @@ def notice(name: str, **details: object) -> str:
     return _PROMPTS.get_template("notices.md").render(notice=name, **details).strip()
 
 
-async def opening(context: ToolContext, role: Role[Any], *, continuing: bool) -> str:
+async def opening(context: ToolContext, role: Role[Any], *, continuing: bool) -> Note:
     """The message that sets an assignment. It is short when the conversation has had one before."""
-    files = [] if context.briefing.snapshot == EMPTY else await asyncio.to_thread(context.workspace.files)
-    text = _PROMPTS.get_template(f"{context.briefing.kind}/opening.md").render(
-        dict(context.briefing) | await role.facts(context),
-        job=context.run.job,
-        mcp_servers=configured(context.run),
-        signed_in=[login.site for login in context.run.fetcher.sign_ins(context.run.job.sources).logins],
-        grants=context.grants,
-        continuing=continuing,
-        today=date.today(),
-        is_mission=isinstance(context.run.job, MissionJob),
-        can_search=role.searches or role.tool(WebSearch.name),
-        files=sorted(sorted(files, key=lambda path: path.count("/"))[:FILES_SHOWN]),
-        file_count=len(files),
-    )
-    if role.mcp_tool and not continuing and (servers := await role.mcp_tool.offered(context)):
-        text = _mcp_servers(servers, cites=isinstance(context.briefing, ResearcherBriefing)) + text
-    is_judge = isinstance(context.briefing, VerifierBriefing)
-    is_on_the_web = isinstance(context.briefing, ResearcherBriefing) and context.briefing.topic.web
-    if (material := context.run.job.material) and not (continuing or is_on_the_web):  # it may be private
-        text = _PROMPTS.get_template("_material.md").render(material=material, is_judge=is_judge) + text
-    if role.reads_conventions and not continuing:
-        if earlier := context.run.earlier:
-            text = _PROMPTS.get_template("_earlier_work.md").render(earlier=earlier, is_judge=is_judge) + text
+    briefing, run, diff_pages = context.briefing, context.run, role.diff_pages
+    files = [] if briefing.snapshot == EMPTY else await asyncio.to_thread(context.workspace.files)
+    facts = dict(briefing) | await role.facts(context)
+    facts |= {
+        "job": run.job,
+        "mcp_servers": configured(run),
+        "signed_in": [login.site for login in run.fetcher.sign_ins(run.job.sources).logins],
+        "grants": context.grants,
+        "continuing": continuing,
+        "today": date.today(),
+        "is_mission": isinstance(run.job, MissionJob),
+        "can_search": role.searches or role.tool(WebSearch.name),
+        "files": sorted(sorted(files, key=lambda path: path.count("/"))[:FILES_SHOWN]),
+        "file_count": len(files),
+        "diff_pages": diff_pages,
+    }
+    first = "" if continuing else await _background(context, role)
+    if isinstance(briefing, VerifierBriefing):
+        first += _PROMPTS.get_template("verifier/work.md").render(facts) + "\n"
+    first = run.mask(first.lstrip())
+    rest = run.mask(_PROMPTS.get_template(f"{briefing.kind}/opening.md").render(facts).strip())
+    is_shared = isinstance(briefing, VerifierBriefing) and briefing.is_one_of_two
+    return Note(why="assignment", text=first + rest, shared=len(first) * is_shared, diff_pages=diff_pages)
+
+
+async def _background(context: ToolContext, role: Role[Any]) -> str:
+    """What comes before the first assignment of a conversation."""
+    briefing, run, text = context.briefing, context.run, ""
+    is_judge = isinstance(briefing, VerifierBriefing)
+    if role.reads_conventions:
         conventions = await select_conventions(context)
-        told = _PROMPTS.get_template("_conventions.md").render(
-            conventions._asdict(), kind=context.briefing.kind
-        )
-        text = told + text
-    return context.run.mask(text.strip())
+        text += _PROMPTS.get_template("_conventions.md").render(conventions._asdict(), kind=briefing.kind)
+        if run.earlier:
+            text += _PROMPTS.get_template("_earlier_work.md").render(earlier=run.earlier, is_judge=is_judge)
+    is_on_the_web = isinstance(briefing, ResearcherBriefing) and briefing.topic.web
+    if run.job.material and not is_on_the_web:  # it may be private
+        text += _PROMPTS.get_template("_material.md").render(material=run.job.material, is_judge=is_judge)
+    if role.mcp_tool and (servers := await role.mcp_tool.offered(context)):
+        text += _mcp_servers(servers, cites=isinstance(briefing, ResearcherBriefing))
+    return text
 
 
 def _mcp_servers(servers: dict[str, Server], *, cites: bool) -> str:

@@ -50,6 +50,11 @@ class Role(Generic[B]):
         """The seconds that are likely to pass between two of its turns, at least once."""
         return 0
 
+    @property
+    def diff_pages(self) -> int:
+        """How many pages of the work's diff its first message may hold."""
+        return 1
+
     async def facts(self, context: ToolContext) -> dict[str, Any]:
         """Extra variables for `opening.md`.
 

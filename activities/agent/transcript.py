@@ -42,6 +42,8 @@ class Note(BaseModel, frozen=True):
     text: str
     assignment: str = ""
     heard: int = 0  # how many of the person's messages this note passes on
+    shared: int = 0  # as in `Message`
+    diff_pages: int = 1  # how many pages of the work's diff an assignment or a restart may have held
     at_stake: dict[str, str] = {}  # after a loss: what is left
 
 
@@ -65,6 +67,7 @@ class Transcript:
         self.setup: Setup | None = None
         self.endings: dict[str, Submitted | GaveUp] = {}
         self.provider_failures = 0  # provider failures since the last reply
+        self.diff_pages = 1  # as in its latest opening `Note`
         self.cut_at = 0  # the highest output cap that a reply ran into
         self.recent_outputs: deque[int] = deque(maxlen=RECENT_REPLIES)  # in tokens
         self._start_assignment("")
@@ -166,9 +169,11 @@ class Transcript:
             self._remove_old_screenshots()
         elif note.why == "loss":
             self.at_stake = note.at_stake
+        if note.why in ("assignment", "restart"):
+            self.diff_pages = note.diff_pages
         self.heard += note.heard
         self.handing_off = note.why == "handoff"
-        self._add_turn(Message(text=note.text), note.text)
+        self._add_turn(Message(text=note.text, shared=note.shared), note.text)
         self.last = note
 
     def _add_reply(self, reply: Reply) -> None:

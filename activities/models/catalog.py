@@ -206,7 +206,7 @@ class Catalog:
         self._rate_limits[self._served_as(request.model)] = error.tokens, until
         if (cap := self.max_output(request.model, request.max_output)) < request.max_output:
             return replace(request, max_output=cap)
-        can_be_shortened = len(request.turns) > 1
+        can_be_shortened = len(request.turns) > 1 or request.can_open_shorter
         raise ContextFull(str(error)) if can_be_shortened else error
 
     def _is_unknown_server(self, model: Model) -> bool:

@@ -83,6 +83,10 @@ def body_of(request: Request) -> Json:
     }
     if request.cache != "none":
         body["cache_control"] = cached
+    if shared := request.shared_opening:
+        first = body["messages"][0]["content"]
+        own = {"type": "text", "text": first[0]["text"].removeprefix(shared)}
+        first[:1] = {"type": "text", "text": shared, "cache_control": cached}, own
     if request.system.strip():
         # A breakpoint of its own lets conversations in the same role share the tools and the system prompt.
         body["system"] = [{"type": "text", "text": request.system, "cache_control": cached}]

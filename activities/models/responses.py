@@ -1,6 +1,8 @@
 """OpenAI's Responses API, with nothing stored on the provider's side."""
 
+import re
 from collections.abc import Iterator
+from hashlib import sha256
 from itertools import groupby
 
 from activities.models import computer_use
@@ -16,6 +18,7 @@ POLICY_CODES = (
     "invalid_prompt",
     "image_content_policy_violation",
 )
+TAKES_BREAKPOINTS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 WEB_SEARCH = {
     "type": "web_search",
     "external_web_access": False,  # or the model could have the provider open any address that a page names
@@ -30,6 +33,8 @@ class Responses(OpenAIFamily):
         body = _body(request)
         if self._connection.endpoint.cloud:  # OpenAI sends it unasked, but Azure may not
             body["include"] = ["reasoning.encrypted_content"]
+        elif self._connection.endpoint.name == "openai" and TAKES_BREAKPOINTS.match(request.model.name):
+            _share_opening(body, request.shared_opening)
         async with self._connection.stream("/responses", body, request.progress) as events:
             async for event in events:
                 match event.get("type"):
@@ -68,6 +73,15 @@ def _body(request: Request) -> Json:
     if request.service == "flex":
         body["service_tier"] = "flex"
     return body
+
+
+def _share_opening(body: Json, shared: str) -> None:
+    """Conversations find each other's entries only under one key, and at a breakpoint."""
+    if shared:
+        own = body["input"][0]["content"].removeprefix(shared)
+        marked = {"type": "input_text", "text": shared, "prompt_cache_breakpoint": {"mode": "explicit"}}
+        body["input"][0] = {"role": "user", "content": [marked, {"type": "input_text", "text": own}]}
+        body["prompt_cache_key"] = sha256(shared.encode(errors="replace")).hexdigest()
 
 
 def _transcript(request: Request) -> Iterator[Json]:

@@ -30,6 +30,7 @@ class Message(BaseModel, frozen=True):
 
     kind: Literal["message"] = "message"
     text: str
+    shared: int = 0  # how many of its first characters another conversation also begins with
 
 
 class Image(BaseModel, frozen=True):
@@ -94,9 +95,16 @@ class Request:
     computer_use: bool = False  # the provider's own form of the `desktop` tool is offered too; also frozen
     images: Mapping[Ref, str] = field(default_factory=dict)  # the data URL of each image in the turns
     least_output: int = 0  # if set, a tight budget may lower `max_output` as far as this
+    can_open_shorter: bool = False  # its first message would hold less for a smaller window
     cache: Literal["none", "short", "long"] = "short"  # how long Anthropic is to keep its turns
     service: Service = "normal"
     progress: CallProgress = field(default_factory=CallProgress, compare=False)  # filled in as it streams
+
+    @property
+    def shared_opening(self) -> str:
+        """The start of its first message, if that is worth a cache entry of its own."""
+        first = self.turns[0]
+        return first.text[: first.shared] if first.kind == "message" else ""
 
 
 class ProviderError(Exception):

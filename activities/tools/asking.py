@@ -26,10 +26,7 @@ from loopwright.store import claims, runs
 
 
 class AskHuman(Tool, Question, frozen=True):
-    """Ask the person, and wait for the answer, which may take hours.
-
-    Only for a decision that is theirs to make and that the goal and the files do not settle.
-    """
+    """Ask the person for a decision that is theirs, and that nothing here settles. It may take hours."""
 
     name = "ask_human"
 
@@ -40,10 +37,7 @@ class AskHuman(Tool, Question, frozen=True):
 
 
 class AskPermission(Tool, Permission, frozen=True):
-    """Ask the person to allow one thing that your contract or sandbox does not, and wait for the answer.
-
-    They see exactly what you ask for. An allowed command is run for you, once.
-    """
+    """Ask the person to allow what you cannot do without. An allowed command is run for you, once."""
 
     name = "ask_permission"
 

@@ -13,15 +13,12 @@ FOR_A_FAILURE, FOR_A_SUCCESS = 10_000, MAX_RESULT - 1_000  # characters
 
 
 class RunCommand(Tool, frozen=True):
-    """Run a shell command in the workspace's top folder, with no network and no input.
-
-    Whatever it starts ends with it, so start and use a server within one command. Files in $TMPDIR last.
-    """
+    """Run a shell command in the top folder, offline. What it starts ends with it. Files in $TMPDIR last."""
 
     name = "run"
     repeatable = False
     command: str
-    seconds: float = Field(300, gt=0, description="When to stop it.")
+    seconds: float = Field(300, gt=0, description="Timeout.")
 
     async def use(self, context: ToolContext) -> FlaggedText:
         if placeholder := PLACEHOLDER.search(self.command):

@@ -21,16 +21,10 @@ def diff_pages(context: ToolContext) -> list[str]:
 
 
 class ReadDiff(Tool, frozen=True):
-    """Read one page of the diff between the baseline and the work."""
+    """Read the work's diff."""
 
     name = "read_diff"
     page: int = Field(1, ge=1)
-
-    @classmethod
-    async def is_of_use(cls, context: ToolContext) -> bool:
-        """A judge's first message holds the first page."""
-        is_judge = isinstance(context.briefing, VerifierBriefing)
-        return not is_judge or len(await asyncio.to_thread(diff_pages, context)) > 1
 
     async def use(self, context: ToolContext) -> str:
         diff = await asyncio.to_thread(diff_pages, context)
@@ -40,7 +34,7 @@ class ReadDiff(Tool, frozen=True):
 
 
 class RestoreFile(Tool, frozen=True):
-    """Put a file back as it was at the baseline, whether you changed or deleted it."""
+    """Put a file back as it was at the baseline."""
 
     name = "restore_file"
     path: InnerPath

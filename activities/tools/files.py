@@ -15,11 +15,13 @@ from activities.tools.tool import MAX_RESULT, TextWithImage, Tool, ToolContext, 
 from activities.workspace.encodings import LARGEST_TEXT, TextFile, decode
 from activities.workspace.git import GitError
 from activities.workspace.searching import Match, search
+from loopwright.domain.agents.briefings import MakerBriefing, VerifierBriefing
 from loopwright.domain.proof.protection import patterns
 from loopwright.domain.text.edits import Edit, occurrences, replacing
 from loopwright.domain.text.strings import counted
 
 NOT_WORTH_A_THREAD = 30_000  # bytes
+FILES_SHOWN = 150  # in an agent's first message
 MAX_LISTED = 500
 MAX_MATCHES = 200
 MATCH_WIDTH, BEFORE_A_MATCH = 300, 100  # characters
@@ -34,20 +36,16 @@ def _known_encoding(name: str) -> str:
     return name and codecs.lookup(name).name
 
 
-Encoding = Annotated[
-    str,
-    AfterValidator(_known_encoding),
-    Field(description="Only if it is guessed wrongly, or for a new file."),
-]
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
 class ReadFile(Tool, frozen=True):
-    """Read a text file, the text of a PDF, docx, xlsx or pptx file, or a PNG, JPEG, GIF or WebP image."""
+    """Read a text, PDF, Office or image file in the workspace. Encodings are detected."""
 
     name = "read_file"
     path: str
-    start: int = Field(1, ge=1, description="The first line.")
-    lines: int = Field(2_000, ge=1, description="At most.")
+    start: int = Field(1, ge=1, description="A line.")
+    lines: int = Field(2_000, ge=1)
     encoding: Encoding = ""
 
     async def use(self, context: ToolContext) -> str | TextWithImage:
@@ -90,6 +88,13 @@ class ListFiles(Tool, frozen=True):
     name = "list_files"
     pattern: str = Field("*", description="Gitignore-style, such as `src/` or `*.py`.")
 
+    @classmethod
+    async def is_of_use(cls, context: ToolContext) -> bool:
+        """Not to an agent with a shell, or one whose first message lists every file."""
+        if isinstance(context.briefing, MakerBriefing | VerifierBriefing):
+            return False
+        return len(await asyncio.to_thread(context.workspace.files)) > FILES_SHOWN
+
     async def use(self, context: ToolContext) -> str:
         wanted = patterns(["*" if self.pattern in ("", ".", "./") else self.pattern])
         found = await asyncio.to_thread(lambda: list(wanted.match_files(context.workspace.files())))
@@ -97,11 +102,11 @@ class ListFiles(Tool, frozen=True):
 
 
 class Grep(Tool, frozen=True):
-    """Search the workspace's text files with a Perl-style regular expression. Gives path:line:text."""
+    """Search files with a Perl-style regular expression."""
 
     name = "grep"
     pattern: str
-    path: str = Field(".", description="A file, a folder, or a glob such as `*.py`.")
+    path: str = Field(".", description="Or a glob.")
 
     async def use(self, context: ToolContext) -> str:
         return await asyncio.to_thread(self._search, context)
@@ -116,7 +121,7 @@ class Grep(Tool, frozen=True):
 
 
 class WriteFile(Tool, frozen=True):
-    """Create a file, or replace all of it. Missing folders are made."""
+    """Create or replace a file, with its folders."""
 
     name = "write_file"
     path: str
@@ -140,7 +145,7 @@ class WriteFile(Tool, frozen=True):
 
 
 class EditFile(Tool, frozen=True):
-    """Replace exact text in a file. `old` must occur once, unless `every` is set."""
+    """Replace exact text, which must occur once unless `every` is set."""
 
     name = "edit_file"
     repeatable = False
@@ -169,9 +174,7 @@ class EditFile(Tool, frozen=True):
 
 def _bytes(file: Path) -> bytes:
     if not file.is_file():
-        raise ToolError(
-            f"{file.name} is {'not a regular file' if file.exists() else 'not there'}. Try list_files."
-        )
+        raise ToolError(f"{file.name} is {'not a regular file' if file.exists() else 'not there'}.")
     if file.stat().st_size > LARGEST_TEXT:
         raise ToolError(f"{file.name} is over {LARGEST_TEXT // 10**6} MB. Search it instead.")
     return file.read_bytes()

@@ -60,6 +60,7 @@ class ToolContext:
     is_last_of_its_tool: bool = True  # no later call in the same reply is to this tool
     call_key: str = ""  # the same on every attempt at this call
     response: Response | None = None  # a person's answer to this very call
+    diff_pages_given: int = 1  # in a judge's first message
     browser: Session | None = None  # if the contract has one
 
     def briefing_as(self, kind: type[Kind]) -> Kind:
@@ -86,6 +87,11 @@ class Tool(BaseModel, extra="forbid", frozen=True):
         """Whether to offer it in a new conversation, every turn of which pays for its schema."""
         return True
 
+    @classmethod
+    def needless_arguments(cls, context: ToolContext) -> set[str]:
+        """Those that this conversation cannot use, and so need not be told of."""
+        return set()
+
     @model_validator(mode="before")
     @classmethod
     def _read_as_meant(cls, arguments: Any) -> Any:
@@ -93,8 +99,8 @@ class Tool(BaseModel, extra="forbid", frozen=True):
 
     @classmethod
     @cache
-    def spec(cls) -> ToolSpec:
-        schema = lean(cls._schema())
+    def spec(cls, *without: str) -> ToolSpec:
+        schema = lean(cls._schema(), without)
         return ToolSpec(name=cls.name, description=schema.pop("description"), parameters=schema)
 
     @classmethod

@@ -29,12 +29,12 @@ def library_of(context: ToolContext) -> Library:
 
 
 class Fetch(Tool, frozen=True):
-    """Read a source as text: HTML, PDF, docx, xlsx, pptx, CSV or other text. A long one comes in pages."""
+    """Read a page or a document as text, with its tables."""
 
     name = "fetch"
-    url: str = Field(max_length=4_000, description="An http(s) address, or the path of a file.")
+    url: str = Field(max_length=4_000, description="Or a file's path.")
     page: int = Field(1, ge=1)
-    find: str | None = Field(None, description="Instead of a page, give the passages that hold these words.")
+    find: str | None = Field(None, description="Show only passages with these words.")
 
     async def use(self, context: ToolContext) -> str:
         try:

@@ -120,5 +120,5 @@ def _verifier(seen: Seen) -> Say:
         verdicts.append({**readme, "passed": True, "reason": "It gives an example."})
     if "- `tests`:" in seen.messages[0]:
         verdicts.append({"criterion": "tests", "passed": True, "reason": "Both pass."})
-    is_final = "read_first" in seen.tools["submit"]["properties"]
+    is_final = "# Your final review" in seen.messages[0]
     return call("submit", verdicts=verdicts, **{"read_first": ["slug.py"]} if is_final else {})

@@ -83,7 +83,17 @@ def blocks(item: Json) -> list[Block]:
             require(item.get("phase"), "an assistant message must keep its phase")
             return [Block("text", text_of(item["content"]))]
         case _:
-            return [Block("message", text_of(item["content"]))]
+            return list(_up_to_each_breakpoint(item["content"]))
+
+
+def _up_to_each_breakpoint(content: str | list[Json]) -> Iterator[Block]:
+    for end, part in enumerate([] if isinstance(content, str) else content[:-1], 1):
+        if "prompt_cache_breakpoint" in part:
+            require(part["prompt_cache_breakpoint"]["mode"] == "explicit", "a breakpoint is explicit")
+            yield Block("message", text_of(content[:end]), breakpoint="short")
+            yield from _up_to_each_breakpoint(content[end:])
+            return
+    yield Block("message", text_of(content))
 
 
 def _of_the_computer(block: Block, checks: list[Json]) -> Block:

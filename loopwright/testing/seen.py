@@ -61,7 +61,13 @@ class Seen:
 
     @property
     def messages(self) -> list[str]:
-        return [block.text for block in self.blocks if block.kind == "message"]
+        """One that a breakpoint parts is still one."""
+        texts: list[str] = []
+        for before, block in pairwise(self.blocks):
+            if block.kind == "message":
+                goes_on = before.kind == "message" and before.breakpoint
+                texts.append(texts.pop() + block.text if goes_on else block.text)
+        return texts
 
     @property
     def results(self) -> list[str]:

@@ -126,15 +126,15 @@ def test_advice_never_blocks_and_stays_text(stack, scripted, repo):
 
 
 def test_a_large_diff_is_paged_and_must_all_be_read_before_a_pass(stack, scripted, repo):
-    scripted.maker = writes({"calc.py": FIXED, "z.txt": "filler\n" * 5_000 + "the last line\n"})
+    scripted.maker = writes({"calc.py": FIXED, "z.txt": "filler\n" * 16_000 + "the last line\n"})
     dislikes = judging(passed=False, perceptual=True)  # which blocks nothing
-    scripted.verifier = steps(approves, dislikes, call("read_diff", page=2), approves)
+    scripted.verifier = steps(approves, dislikes, call("read_diff", page=5), approves)
     stack.begin("Loop", job(repo)).gate("deliver")
 
     last = stack.provider.requests[-1]
-    assert "page 1 of 2" in last.messages[0] and "the last line" not in last.messages[0]
+    assert "page 4 of 5" in last.messages[0] and "the last line" not in last.messages[0]
     assert sum("cannot pass what you have not read" in result for result in last.results) == 2
-    assert last.results[-1].endswith("+the last line\n\n[Page 2 of 2.]")
+    assert last.results[-1].endswith("+the last line\n\n[Page 5 of 5.]")
 
 
 def test_only_a_person_can_pass_a_human_criterion_and_its_check_only_screens(stack, scripted, repo):

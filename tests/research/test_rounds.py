@@ -200,7 +200,7 @@ def test_a_conversation_has_the_web_or_the_files_and_never_both(stack, scripted,
     inside = [seen for seen in requests(stack.provider, "researcher") if seen not in outside]
     assert (set(outside[0].tools), outside[0].can_search) == ({"fetch", "submit"}, True)
     assert (set(inside[0].tools), inside[0].can_search) == (
-        {"read_file", "list_files", "grep", "fetch", "submit"},
+        {"read_file", "grep", "fetch", "submit"},
         False,
     )
     assert [result.startswith("Error") for result in outside[1].results] == [True, True, True, True, False]

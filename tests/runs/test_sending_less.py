@@ -5,11 +5,13 @@ import re
 import pytest
 
 from activities.roles.commander import SubmitPlan
+from activities.roles.editor import SubmitSynthesis
 from activities.tools.files import ReadFile
 from loopwright.domain.text.repeats import Repeats
-from loopwright.testing import call
+from loopwright.testing import Call, Say, call
+from tests.support.missions import FIX, mission
 from tests.support.repos import FIXED, job, write
-from tests.support.scripts import requests, steps, writes
+from tests.support.scripts import WIRE_FORMATS, approves, plans, requests, steps, writes
 
 TRACEBACK = "".join(f'  File "deep/module{depth}.py", line {depth}, in call\n' for depth in range(40))
 FAILURES = "".join(f"FAIL: test_{number}\n{TRACEBACK}KeyError: {number}\n" for number in range(50))
@@ -37,8 +39,8 @@ def test_a_repeated_traceback_is_sent_once_and_the_rest_can_be_paged(stack, scri
     assert failed.count("module7.py") == 1 and failed.endswith("`.]\n[Exit code 1.]")
     assert printed.startswith(FAILURES[:8_000]), "a command that succeeds may print a file to edit"
     verifying = requests(stack.provider, "verifier")[0]
-    assert "read_conventions" not in last.tools and "read_diff" in last.tools
-    assert {"read_conventions", "read_diff"}.isdisjoint(verifying.tools), "its first message holds all"
+    assert {"read_conventions", "list_files"}.isdisjoint({*last.tools, *verifying.tools})
+    assert verifying.tools["submit"]["properties"].keys() == {"verdicts", "advice"}, "a loop has no review"
 
 
 @pytest.mark.parametrize("text", ["", "a\n" * 20, TRACEBACK, "".join(f"test_{n} ok\n" for n in range(500))])
@@ -54,9 +56,29 @@ def test_folding_keeps_every_line_that_is_new():
 
 
 def test_a_schema_keeps_what_guides_a_model_and_validation_keeps_the_rest():
-    assert ReadFile.spec().parameters["properties"]["lines"].keys() == {"default", "description", "type"}
-    criterion = SubmitPlan.spec().parameters["$defs"]["Criterion"]
-    assert criterion["required"] == ["id", "text"] and criterion["properties"]["id"]["maxLength"] == 60
+    assert ReadFile.spec().parameters["properties"]["lines"] == {"default": 2_000, "type": "integer"}
+    plan = SubmitPlan.spec("facts").parameters
+    criterion = plan["properties"]["tasks"]["items"]["properties"]["criteria"]["items"]
+    assert "$defs" not in plan and "facts" not in plan["properties"]
+    assert criterion["required"] == ["id", "text"]
     assert criterion["properties"]["check"].keys() == {"description", "type"}
+    report = SubmitSynthesis.spec().parameters
+    assert report["properties"]["answer"]["items"] == {"$ref": "#/$defs/Statement"}
+    assert report["$defs"].keys() == {"Statement"}, "which is used three times"
     with pytest.raises(ValueError, match="greater than or equal to 1"):
         ReadFile(path="a", start=0)
+
+
+@pytest.mark.parametrize("model", WIRE_FORMATS[:2])
+def test_the_final_review_reads_the_diff_from_the_cache_but_not_the_verifiers_turns(
+    stack, scripted, repo, model
+):
+    scripted.commander = plans([FIX])
+    scripted.maker = writes({"calc.py": FIXED, "z.txt": f"{repo}\n" + "filler\n" * 5_000})
+    scripted.verifier = steps(Say("A private thought.", [Call("grep", {"pattern": "double"})]), approves)
+    models = dict.fromkeys(("commander", "researcher", "maker", "verifier"), model)
+    stack.begin("Mission", mission(repo, models=models, unattended=True)).accepted()
+
+    (review,), usage = requests(stack.provider, "reviewer"), stack.provider.bills[-1].usage
+    assert usage.cache_read > 10_000 and usage.cache_write < 1_500
+    assert "That is the whole diff." in review.messages[0] and "A private thought." not in review.text

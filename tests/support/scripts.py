@@ -16,7 +16,6 @@ RESULT_FIELDS = {
     "findings": "researcher",
     "judgements": "auditor",
     "contradictions": "editor",
-    "read_first": "reviewer",
     "reason": "reassigner",
     "verdicts": "verifier",
     "status": "maker",
@@ -29,7 +28,11 @@ DONE = call("submit", summary="All done, and every test passes.")
 
 
 def role(seen):
-    return next(name for field, name in RESULT_FIELDS.items() if field in seen.tools["submit"]["properties"])
+    result = seen.tools["submit"]
+    # In the first release, which the upgrade tests run, the review has a schema of its own.
+    if "read_first" in result.get("required", ()) or "\n# Your final review\n" in seen.messages[0]:
+        return "reviewer"
+    return next(name for field, name in RESULT_FIELDS.items() if field in result["properties"])
 
 
 def requests(provider, who):

@@ -75,7 +75,7 @@ async def _rerun(run: Run[LoopState], progress: Progress) -> list[Rerun]:
     return reruns
 
 
-def _briefing(progress: Progress, settled: Container[str]) -> VerifierBriefing:
+def _briefing(run: Run[LoopState], progress: Progress, settled: Container[str]) -> VerifierBriefing:
     return VerifierBriefing(
         task=progress.task,
         criteria=[each for each in progress.criteria if each.id not in settled],
@@ -91,6 +91,7 @@ def _briefing(progress: Progress, settled: Container[str]) -> VerifierBriefing:
             *(each for each in progress.latest.reruns or () if each.outcome != "dismissed"),
             *progress.dismissed,
         ],
+        is_one_of_two=_is_final(run, progress),
     )
 
 
@@ -98,7 +99,7 @@ async def _verify(run: Run[LoopState], progress: Progress) -> Review:
     if not progress.is_verified:
         return Review(verdicts={})
     earlier, agent = already_judged(run.state, progress), AgentName("verifier", progress.task.id)
-    review = await run_agent_until_done(run, agent, "verifier", _briefing(progress, earlier), Review)
+    review = await run_agent_until_done(run, agent, "verifier", _briefing(run, progress, earlier), Review)
     progress.latest.verifier = run.state.roster["verifier"]
     _log(run, progress, "verifier", review)
     standing = {name: each for name, each in earlier.items() if name not in review.matters_of_taste}
@@ -117,7 +118,7 @@ async def _review(run: Run[LoopState], progress: Progress, verified: Review) -> 
         remarks["Risks that the plan foresaw, which the work may have settled"] = plan.risks
     heard = {"verified": verified.verdicts, "remarks": remarks}
     settled = {each.id for each in progress.criteria} - {GOAL}
-    briefing = _briefing(progress, settled).model_copy(update={"kind": "reviewer", **heard})
+    briefing = _briefing(run, progress, settled).model_copy(update={"kind": "reviewer", **heard})
     final = await run_agent_until_done(run, AgentName("final reviewer"), "commander", briefing, Review)
     for criterion in final.matters_of_taste:
         verified.verdicts.pop(criterion, None)

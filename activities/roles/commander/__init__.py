@@ -21,10 +21,7 @@ from loopwright.store import lessons
 
 
 class SubmitPlan(Tool, PlanChanges, frozen=True):
-    """Hand in the plan, for the person to approve. It needs a `summary`, and `tasks` that each have a `goal`.
-
-    To revise a plan, give only what changes.
-    """
+    """Hand in the plan. The first needs a `summary`, and `tasks` that each have a `goal`."""
 
     name = SUBMIT
 

@@ -79,6 +79,11 @@ class SubmitSynthesis(Tool, Synthesis, frozen=True):
         description="Figures you computed. Their ids are d1, d2 and so on.",
     )
 
+    @classmethod
+    def needless_arguments(cls, context: ToolContext) -> set[str]:
+        language = context.briefing_as(EditorBriefing).inquiry.language
+        return {"headings"} if language and not needs_translation(language) else set()
+
     async def use(self, context: ToolContext) -> Submitted:
         run, inquiry = context.run, context.briefing_as(EditorBriefing).inquiry
         before, earlier = await load_dossiers(run, inquiry), await _last_report(run, inquiry)

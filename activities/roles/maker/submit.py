@@ -11,6 +11,7 @@ from activities.tools.tool import Tool, ToolContext, ToolError
 from loopwright.domain.agents.assignments import Submitted
 from loopwright.domain.agents.briefings import MakerBriefing
 from loopwright.domain.core.job import InnerPath, Line
+from loopwright.domain.mission.plan import WHOLE
 from loopwright.domain.proof.breaches import described, remedies
 from loopwright.domain.proof.reproductions import Dispute
 from loopwright.domain.proof.rounds import Work
@@ -21,30 +22,27 @@ LONGEST_REMARK = 1_000  # each round's stay in the run's state
 
 
 class SubmitWork(Tool, frozen=True):
-    """End your round. The workspace is judged as it stands."""
+    """Hand in the workspace as it stands."""
 
     name = SUBMIT
-    summary: Line = Field(description="What you did. In a read-only task: your whole report, with evidence.")
-    verification: str = Field("", max_length=4_000, description="What you ran, and what you saw.")
-    commit_message: str = Field("", max_length=8_000, description="If your assignment asks for one.")
-    risks: list[Line] = Field(
-        default_factory=list,
-        max_length=10,
-        description="For the person. Repeat earlier rounds' that still hold.",
-    )
-    open_questions: list[Line] = Field(default_factory=list, max_length=10, description="Likewise.")
+    summary: Line
+    verification: str = Field("", max_length=4_000, description="What you ran and saw.")
+    commit_message: str = Field("", max_length=8_000)
+    risks: list[Line] = Field(default_factory=list, max_length=10)
+    open_questions: list[Line] = Field(default_factory=list, max_length=10)
     status: Literal["done", "impossible"] = "done"
     samples: list[InnerPath] = Field(
-        default_factory=list, max_length=20, description="Files to show for criteria that a person judges."
+        default_factory=list, max_length=20, description="Files for a person to judge by eye or ear."
     )
     keep_ignored: list[InnerPath] = Field(
-        default_factory=list,
-        max_length=100,
-        description="New files that belong to the work though git ignores them.",
+        default_factory=list, max_length=100, description="Git-ignored files that belong to the work."
     )
-    disputes: list[Dispute] = Field(
-        default_factory=list, max_length=10, description="A verifier's commands that you hold to be wrong."
-    )
+    disputes: list[Dispute] = Field(default_factory=list, max_length=10)
+
+    @classmethod
+    def needless_arguments(cls, context: ToolContext) -> set[str]:
+        is_committed = context.run.job.repo and context.briefing_as(MakerBriefing).task.id == WHOLE
+        return set() if is_committed else {"commit_message"}
 
     async def use(self, context: ToolContext) -> Submitted:
         making = context.briefing_as(MakerBriefing)

@@ -40,24 +40,15 @@ def _asking_for_column(schema: dict[str, Any]) -> None:
 
 
 class Citation(Strict, json_schema_extra=_asking_for_column):
-    claim: Passage = Field(
-        description="One fact in the goal's language, complete in itself, and no more than is quoted. "
-        "It names a table's row in the table's own words."
-    )
-    url: Line = Field(description="The source's address, or a file's path.")
-    quote: Passage = Field(
-        description="One unbroken passage or a table's row, copied exactly, that holds the claim's figures."
-    )
-    column: str = Field(
-        "", max_length=1_000, description="The header of the cited cell, copied exactly. Empty for prose."
-    )
+    claim: Passage = Field(description="One fact, complete in itself. It names a table's row word for word.")
+    url: Line = Field(description="Or a file's path.")
+    quote: Passage = Field(description="A passage or a table's row, copied exactly.")
+    column: str = Field("", max_length=1_000, description="The cited cell's exact header. Empty for prose.")
 
 
 class Derivation(Strict):
-    claim: Passage = Field(description="States the computed figure.")
-    formula: Passage = Field(
-        description="Arithmetic on plain numbers from the inputs, in full: `5000000 * 12`."
-    )
+    claim: Passage
+    formula: Passage = Field(description="On plain numbers, in full: `5000000 * 12`.")
     inputs: list[int | str] = Field(
         min_length=1,
         description="Positions in `findings`, from 1 and on through `derived`, or earlier rounds' ids.",
@@ -65,10 +56,10 @@ class Derivation(Strict):
 
 
 class SubmitFindings(Tool, frozen=True):
-    """Hand in your findings. The engine looks for each quotation in its source, and checks the figures."""
+    """Hand in your findings."""
 
     name = SUBMIT
-    answer: Line = Field("", description="The answer in a few sentences, or that it was not found.")
+    answer: Line = Field("", description="In a few sentences.")
     findings: list[Citation] = Field(max_length=40)
     derived: list[Derivation] = Field(
         default_factory=list, max_length=10, description="Figures you computed."
@@ -76,11 +67,7 @@ class SubmitFindings(Tool, frozen=True):
     unknown: list[Line] = Field(
         default_factory=list, max_length=20, description="What remains open, each naming its subject in full."
     )
-    language: str = Field(
-        "",
-        max_length=20,
-        description="In which your claims are written, such as en or de. It decides what 1,299 is.",
-    )
+    language: str = Field("", max_length=20, description="Of your claims, such as en or de.")
 
     async def use(self, context: ToolContext) -> Submitted:
         topic = context.briefing_as(ResearcherBriefing).topic

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from pydantic import Field
-
 from activities.agent.role import READING, commit_log
 from activities.roles.verifier import Verifier
 from activities.roles.verifier.submit import SubmitVerdicts
@@ -11,20 +9,17 @@ from activities.tools.commands import RunCommand
 from activities.tools.conventions import ReadConventions
 from activities.tools.diff import ReadDiff
 from activities.tools.submit import submitted
-from activities.tools.tool import ToolContext
+from activities.tools.tool import ToolContext, ToolError
 from loopwright.domain.agents.assignments import Submitted
-from loopwright.domain.core.job import InnerPath, Line
 from loopwright.domain.proof.rounds import Review
 
 
 class SubmitFinalReview(SubmitVerdicts, frozen=True):
-    """Hand in your review. The engine sends back any verdict whose evidence it cannot find."""
-
-    read_first: list[InnerPath] = Field(max_length=5, description="Files whose diffs the person should read.")
-    risks: list[Line] = Field(default_factory=list, max_length=10, description="What may still go wrong.")
-    commit_message: str = Field("", max_length=8_000, description="If your assignment asks for one.")
+    __doc__ = SubmitVerdicts.__doc__
 
     async def use(self, context: ToolContext) -> Submitted:
+        if "read_first" not in self.model_fields_set:
+            raise ToolError("Name the files whose diffs the person should read in `read_first`.")
         review = Review.model_validate((await super().use(context)).result)
         review.verdicts = {
             name: each.model_copy(update={"judge": "commander"}) for name, each in review.verdicts.items()

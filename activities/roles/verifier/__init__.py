@@ -23,6 +23,8 @@ from loopwright.domain.agents.models import Model
 from loopwright.domain.core.activity_types import AgentTurnsInput
 from loopwright.domain.proof.checks import report_files
 
+WINDOW_A_PAGE, MOST_PAGES_GIVEN = 50_000, 4  # a page is about 8,000 tokens
+
 
 class Verifier(Role[VerifierBriefing]):
     briefing_type = VerifierBriefing
@@ -38,10 +40,16 @@ class Verifier(Role[VerifierBriefing]):
     reads_conventions = True
 
     def equip(self, model: Model) -> None:
+        self._model = model
         if self.briefing.task.browser:
             self.tools = (*self.tools, Browser)
         if self.briefing.task.desktop:
             self.tools = (*self.tools, Desktop)
+
+    @property
+    def diff_pages(self) -> int:
+        """It must read them all anyway, and each that it has to ask for costs a turn."""
+        return min(max(self.run.catalog.context_window(self._model) // WINDOW_A_PAGE, 1), MOST_PAGES_GIVEN)
 
     async def facts(self, context: ToolContext) -> dict[str, Any]:
         diff = await asyncio.to_thread(diff_pages, context)

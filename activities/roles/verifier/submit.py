@@ -12,7 +12,7 @@ from activities.tools.submit import SUBMIT, submitted
 from activities.tools.tool import Tool, ToolContext, ToolError
 from loopwright.domain.agents.assignments import Submitted
 from loopwright.domain.agents.briefings import VerifierBriefing
-from loopwright.domain.core.job import GOAL, Line
+from loopwright.domain.core.job import GOAL, InnerPath, Line, MissionJob
 from loopwright.domain.proof.evidence import Source, under_commands
 from loopwright.domain.proof.hunks import is_code
 from loopwright.domain.proof.reproductions import MOST_IN_A_REVIEW
@@ -21,14 +21,23 @@ from loopwright.domain.text.strings import listing, shorten
 
 # After this many refusals a FAIL stands without its command, rather than use up the verifier's tries.
 TRIES_FOR_A_COMMAND = 2
+FOR_THE_REVIEW = "Final review only."
 
 
 class SubmitVerdicts(Tool, frozen=True):
-    """Hand in your verdicts. The engine sends back any whose evidence or command it cannot confirm."""
+    """Hand in your verdicts."""
 
     name = SUBMIT
     verdicts: list[Verdict] = Field(max_length=500)
-    advice: list[Line] = Field(default_factory=list, max_length=20, description="Remarks that block nothing.")
+    advice: list[Line] = Field(default_factory=list, max_length=20)
+    # A mission's verifiers are told of these too, since only judges with the same tools can share a cache.
+    read_first: list[InnerPath] = Field(default_factory=list, max_length=5, description=FOR_THE_REVIEW)
+    risks: list[Line] = Field(default_factory=list, max_length=10, description=FOR_THE_REVIEW)
+    commit_message: str = Field("", max_length=8_000, description=FOR_THE_REVIEW)
+
+    @classmethod
+    def needless_arguments(cls, context: ToolContext) -> set[str]:
+        return set() if isinstance(context.run.job, MissionJob) else {"read_first", "risks", "commit_message"}
 
     async def use(self, context: ToolContext) -> Submitted:
         verifying, named = context.briefing_as(VerifierBriefing), {each.criterion for each in self.verdicts}
@@ -44,7 +53,8 @@ class SubmitVerdicts(Tool, frozen=True):
         verdicts = [await examination.confirm(each) for each in deciding]
         if problems := await asyncio.to_thread(examination.problems, deciding):
             raise ToolError("\n\n".join(problems))
-        return submitted(review(verdicts, criteria, self.advice))
+        misplaced = self.risks if verifying.kind == "verifier" else []
+        return submitted(review(verdicts, criteria, [*self.advice, *misplaced]))
 
 
 def changes_code(context: ToolContext) -> bool:
@@ -58,7 +68,7 @@ def _unread(context: ToolContext, pages: int) -> list[str]:
         for call, result in context.observations
         if call.name == ReadDiff.name and not result.is_error
     }
-    return [str(page) for page in range(2, pages + 1) if page not in read]
+    return [str(page) for page in range(context.diff_pages_given + 1, pages + 1) if page not in read]
 
 
 @dataclass

@@ -123,6 +123,7 @@ class VerifierBriefing(Briefing, frozen=True):
     checks: Results
     failed_before: dict[int, Results] = Field(default_factory=dict)  # by round
     reruns: list[Rerun] = Field(default_factory=list)  # on this work, and those that a person dismissed
+    is_one_of_two: bool = False  # both the verifier and the final review judge these files
 
     @property
     def must_reopen(self) -> bool:

@@ -11,26 +11,22 @@ from loopwright.domain.text.strings import Ref, shorten
 
 
 class Question(Strict):
-    question: Line = Field(description="Complete in itself: the person has not seen your conversation.")
+    question: Line = Field(description="Complete in itself.")
     options: list[Line] = Field(default_factory=list, max_length=6, description="Your preference first.")
 
 
 class Permission(Strict):
     action: Literal["command", "dependency", "files", "tests"] = Field(
-        description="command: run one command with network, secrets or services. "
-        "dependency: run an install command, such as `npm install ms`, on the manifests as you have them. "
-        "files: change files outside your scope, or delete files. "
-        "tests: be judged by the protected files as they are in your workspace now."
+        description="command: run it with network, secrets or services. dependency: run an install command. "
+        "files: change or delete `paths`. tests: accept the protected files, once you have changed them all."
     )
-    reason: Line = Field(description="Why the task cannot be done without it.")
-    command: Line | None = Field(None, description="For command and dependency: exactly what will run.")
-    paths: list[InnerPath] = Field(default_factory=list, max_length=500, description="For files: each path.")
-    network: bool = Field(False, description="For command: it needs the internet.")
-    secrets: list[Name] = Field(default_factory=list, description="For command: variables it needs, by name.")
-    services: list[Service] = Field(default_factory=list, description="For command: host:port it needs.")
-    way_back: Line | None = Field(
-        None, description="For command: the backup and how to undo it, or why it changes nothing outside."
-    )
+    reason: Line
+    command: Line | None = None
+    paths: list[InnerPath] = Field(default_factory=list, max_length=500)
+    network: bool = False
+    secrets: list[Name] = Field(default_factory=list, description="Variable names.")
+    services: list[Service] = Field(default_factory=list, description="host:port")
+    way_back: Line | None = Field(None, description="How to undo a `command`, or why there is no need.")
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

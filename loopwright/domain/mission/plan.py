@@ -38,40 +38,31 @@ class Task(Strict):
     """The contract that one maker works from, and that the verifier holds it to."""
 
     id: Name
-    goal: Line = Field(description="The one thing to achieve, complete enough for someone new to the job.")
-    background: str = Field("", description="Facts the maker needs: files, causes, decisions already made.")
-    tier: Tier = Field("deep", description="Which maker does it.")
-    why_this_tier: str = Field("", description="By the nature of the task.")
-    why_xhigh: str = Field("", description="Only if a craft task needs extra-high effort: the reason.")
-    read_only: bool = Field(False, description="It changes nothing, and hands a report to its dependants.")
-    reads: list[Line] = Field(default_factory=list, description="Files that it should start from.")
-    depends_on: list[Name] = Field(default_factory=list, description="Ids of tasks that must pass first.")
+    goal: Line = Field(description="Complete enough for someone new to the job.")
+    background: str = Field("", description="What you learned, so that the maker need not find it again.")
+    tier: Tier = "deep"
+    why_this_tier: str = ""
+    why_xhigh: str = Field("", description="Only if a craft task needs extra-high effort.")
+    read_only: bool = Field(False, description="It only hands a report to its dependants.")
+    reads: list[Line] = Field(default_factory=list, description="Files to start from.")
+    depends_on: list[Name] = Field(default_factory=list)
     writes: list[Line] = Field(
-        default_factory=list, description="Gitignore-style patterns it may change, tests too. Empty: any."
+        default_factory=list, description="Gitignore-style patterns, tests too. Enforced. Empty: any."
     )
-    deletes: list[Line] = Field(default_factory=list, description="Patterns of files that it may delete.")
-    changes_tests: list[Line] = Field(
-        default_factory=list,
-        description="Patterns of existing tests or runner configuration that it must rewrite or move. "
-        "Adding tests needs no entry.",
-    )
-    prohibitions: list[Line] = Field(default_factory=list, description="What it must not do.")
-    browser: bool = Field(False, description="Its maker and verifier get a web browser.")
-    desktop: bool = Field(False, description="Its maker and verifier each get a private desktop.")
-    applications: list[Program] = Field(
-        default_factory=list, description="The installed programs that its desktop needs, such as soffice."
-    )
+    deletes: list[Line] = Field(default_factory=list, description="Patterns.")
+    changes_tests: list[Line] = Field(default_factory=list, description="Patterns.")
+    prohibitions: list[Line] = Field(default_factory=list)
+    browser: bool = Field(False, description="To use the project's web app, or a site in the sources.")
+    desktop: bool = Field(False, description="To use the windows of `applications`.")
+    applications: list[Program] = Field(default_factory=list, description="Programs, such as soffice.")
     records: list[Line] = Field(
-        default_factory=list,
-        description="The records and fields that may change, on outside sites or within documents.",
+        default_factory=list, description="Each record and field that may change, on a site or in a document."
     )
     criteria: list[Criterion] = Field(default_factory=list, max_length=20)
-    how_to_verify: str = Field("", description="What the verifier should try, beyond the checks.")
-    permissions: list[Line] = Field(
-        default_factory=list, description="What you expect it to ask a person for."
-    )
-    on_failure: str = Field("", description="What the maker should do if its approach fails.")
-    writing: Writing | None = Field(None, description="For a task whose product is text.")
+    how_to_verify: str = Field("", description="Beyond the checks.")
+    permissions: list[Line] = Field(default_factory=list, description="That you expect it to ask for.")
+    on_failure: str = Field("", description="What to do if its approach fails.")
+    writing: Writing | None = Field(None, description="Give it if the product is text.")
 
     @property
     def role(self) -> Role:
@@ -86,24 +77,22 @@ class Task(Strict):
 class Suitability(Strict):
     large_enough: bool = Field(True, description="False if one maker could do it at once, with little risk.")
     checkable: bool = Field(True, description="False if neither commands nor reading could show it done.")
-    reason: str = Field("", description="If either is false: why.")
+    reason: str = ""
 
 
 class Plan(Strict):
-    suitability: Suitability = Field(Suitability(), description="Plan v0: whether a full loop is worth it.")
-    problem: str = Field("", description="The question that the work must settle, in your words.")
-    expected_result: str = Field("", description="What will exist at the end.")
-    summary: Line = Field(description="The approach, for the person who approves.")
-    facts: list[Line] = Field(default_factory=list, description="What you observed, each with its file.")
+    suitability: Suitability = Field(Suitability(), description="If false, a lighter route is offered.")
+    problem: str = Field("", description="In your words.")
+    expected_result: str = ""
+    summary: Line = Field(description="The approach.")
+    facts: list[Line] = Field(default_factory=list, description="Each with its file.")
     tasks: list[Task] = Field(min_length=1, max_length=50)
-    questions: list[Line] = Field(
-        default_factory=list, max_length=20, description="Plan v0: open questions for the repository."
-    )
+    questions: list[Line] = Field(default_factory=list, max_length=20, description="For the repository.")
     web_questions: list[Line] = Field(
-        default_factory=list, max_length=20, description="Plan v0: for the open web. Nothing confidential."
+        default_factory=list, max_length=20, description="For the open web. Nothing confidential."
     )
-    revisions: list[Line] = Field(default_factory=list, description="What changed since the last plan; why.")
-    risks: list[Line] = Field(default_factory=list, description="What may go wrong or is still unknown.")
+    revisions: list[Line] = Field(default_factory=list)
+    risks: list[Line] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _can_be_carried_out(self) -> Self:

@@ -18,10 +18,8 @@ class PlanChanges(Plan):
 
     summary: str = Field("", description=Plan.model_fields["summary"].description)
     tasks: list[TaskChanges] = Field(default_factory=list, max_length=50)  # type: ignore[assignment]
-    drop_tasks: list[Name] = Field(default_factory=list, description="Ids of the last plan's to remove.")
-    take_criteria: list[Name] = Field(
-        default_factory=list, description="Ids of tasks that get the proposed criteria in place of their own."
-    )
+    drop_tasks: list[Name] = Field(default_factory=list)
+    take_criteria: list[Name] = Field(default_factory=list, description="Task ids.")
 
     @model_validator(mode="after")
     def _can_be_carried_out(self) -> Self:

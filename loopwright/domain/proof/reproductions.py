@@ -38,8 +38,8 @@ class Rerun(BaseModel):
 
 
 class Dispute(Strict):
-    id: str = Field(max_length=60, description="The id of the verifier's command.")
-    reason: Line = Field(description="Why correct work cannot, or should not, make it pass.")
+    id: str = Field(max_length=60)
+    reason: Line
 
 
 def shell_word(path: str) -> str:

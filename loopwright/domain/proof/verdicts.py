@@ -13,13 +13,13 @@ from loopwright.domain.text.strings import abridge, listing, shorten
 class Verdict(Strict):
     # The rules for these fields are in the judges' system prompts, so the schema does not repeat them.
     criterion: str = Field(description="Its id.")
-    part: str = Field("", max_length=1_000, description="For `goal`: which part, in a few words.")
+    part: str = Field("", max_length=1_000)
     passed: bool = Field(strict=True)
     reason: Line
-    evidence: str = Field("", max_length=8_000, description="Copied exactly.")
-    command: str = Field("", max_length=LONGEST_COMMAND, description="For a FAIL: it shows the fault.")
-    files: list[Line] = Field(default_factory=list, max_length=10, description="That `command` needs.")
-    perceptual: bool = False
+    evidence: str = Field("", max_length=8_000)
+    command: str = Field("", max_length=LONGEST_COMMAND)
+    files: list[Line] = Field(default_factory=list, max_length=10, description="Yours that `command` needs.")
+    perceptual: bool = Field(False, description="It turns on looks, sound or prose, so a person decides.")
 
 
 def omissions(verdicts: Sequence[Verdict], criteria: Sequence[Criterion]) -> str | None:
