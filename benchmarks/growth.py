@@ -21,13 +21,14 @@ from benchmarks.results import OURS, Options, Row, Target
 from loopwright.domain.text.strings import digest
 from loopwright.store import brief_memory
 from loopwright.testing import call
+from tests.support.backlogs import backlog, by_name
 from tests.support.briefs import feed, item, sorts
 from tests.support.missions import by_task, task
 from tests.support.repos import BROKEN, FIXED, job, repository
 from tests.support.research import article
-from tests.support.scripts import ScriptedRoles, plans, reports, steps, writes
+from tests.support.scripts import ScriptedRoles, approves, finds, plans, reports, steps, writes
 from tests.support.site import Site
-from tests.support.stack import RunHandle, Stack
+from tests.support.stack import RunHandle, Stack, eventually
 
 FACTOR = 10
 TARGET = Target("≤", FACTOR)
@@ -49,6 +50,16 @@ def by_temporal(stack: Stack, kind: str, fields: dict) -> RunHandle:
     return run
 
 
+def storage(stack: Stack) -> Figures:
+    """The pages of the store that are in use, and the readable files of all runs."""
+    in_use = "(page_count - freelist_count) * page_size"
+    ((store,),) = stack.sql(
+        f"SELECT {in_use} FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+    )
+    files = sum(file.stat().st_size for file in stack.home.glob("runs/**/*.md"))
+    return {"KB in the store": store / 1000, "KB in the run's folder": files / 1000}
+
+
 @contextmanager
 def costs(stack: Stack) -> Iterator[Figures]:
     """Filled in when the block ends. The worker's CPU includes its commands and git."""
@@ -61,7 +72,7 @@ def costs(stack: Stack) -> Iterator[Figures]:
 
     def clocks() -> Figures:
         cpu = {"worker's CPU seconds": cpu_seconds(worker), "server's CPU seconds": cpu_seconds(*server)}
-        return {"seconds": time.monotonic(), **cpu}
+        return {"seconds": time.monotonic(), **cpu, **storage(stack)}
 
     Thread(target=sample).start()
     figures, before = {}, clocks()
@@ -141,6 +152,30 @@ def mission(stack: Stack, tasks: int, *, is_chain: bool = False) -> Figures:
     return carried_out(stack, lambda: start(stack, "mission", fields), RunHandle.accepted)
 
 
+def rounds(stack: Stack, rounds: int) -> Figures:
+    """The verifier finds another fault in each but the last."""
+    text, made, judged = pieces(1000), count(), count(1)
+    stack.provider.script = ScriptedRoles(
+        maker=lambda seen: writes({"answer.txt": f"{next(made)}\n"}),
+        verifier=lambda seen: (finds(next(text)) if next(judged) < rounds else approves)(seen),
+    )
+    repo = repository(new_folder(stack), {"README.md": next(text)})
+    fields = job(repo, "cat answer.txt", limits={"usd": 1000, "rounds": rounds, "stall": rounds})
+    return carried_out(stack, lambda: by_cli(stack, "loop", fields), RunHandle.accepted)
+
+
+def jobs(stack: Stack, jobs: int) -> Figures:
+    """Until each waits at its gate. The history is the backlog's own."""
+    stack.provider.script = ScriptedRoles(maker=by_name())
+    repo = repository(new_folder(stack), {"README.md": "Notes.\n"})
+    fields = backlog(repo, *(f"n{number}" for number in range(jobs)), limits={"usd": 1000, "jobs": 3})
+    return carried_out(
+        stack,
+        lambda: by_cli(stack, "backlog", fields),
+        lambda run: eventually(lambda: run.status.outcome, 600),
+    )
+
+
 def research(stack: Stack, questions: int) -> Figures:
     def facts(product: object) -> list[str]:
         return [f"Plan {plan} of product {product} costs ${plan + 12} a month." for plan in range(FINDINGS)]
@@ -194,6 +229,8 @@ FEATURES: dict[str, tuple[int, Callable[[Stack, int], Figures]]] = {
     "files, delivered as a branch": (2_000, loop),
     "independent tasks": (5, mission),
     "tasks in a chain": (5, partial(mission, is_chain=True)),
+    "rounds": (2, rounds),
+    "jobs of a backlog": (5, jobs),
     "questions": (5, research),
     "sources": (30, brief),
     "remembered items": (10_000, lambda stack, items: brief(stack, 30, items)),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from activities.documents import report_summary
 from activities.documents.rendering import TEMPLATES, Block
@@ -22,17 +23,18 @@ from loopwright.domain.text.strings import listing
 from loopwright.store.ledger import Line
 
 # These documents are about code, so backticks keep their meaning in them.
+_prose = lru_cache(maxsize=8192)(markdown.prose)  # a document is rewritten with few of its lines changed
 _TEMPLATES = TEMPLATES.overlay(
-    finalize=lambda value: value if isinstance(value, Block) else markdown.prose(value)
+    finalize=lambda value: value if isinstance(value, Block) else _prose(str(value))
 )
 _TEMPLATES.filters = TEMPLATES.filters | {
     "agent_label": lambda key: AgentName.of(key).label,
-    "cell": lambda text: Block(markdown.prose(text, in_a_table=True)),
+    "cell": lambda text: Block(_prose(text, in_a_table=True)),
     "code": lambda text: Block(markdown.code(text)),
     "failed": failed,
     "in_order": in_order,
     "listing": listing,
-    "paragraphs": lambda text: Block("\n\n".join(map(markdown.prose, filter(str.strip, text.splitlines())))),
+    "paragraphs": lambda text: Block("\n\n".join(map(_prose, filter(str.strip, text.splitlines())))),
 }
 
 

@@ -1,5 +1,6 @@
 """Writing documents to a run's folder. The worker does so at checkpoints, and the console after feedback."""
 
+import re
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -13,6 +14,7 @@ from loopwright.store import backlogs, job_costs, ledger, runs
 
 PLAN = "PLAN.md"
 VERSIONED = (PLAN, "RESEARCH.md")  # the log only grows, and the report holds every round
+_ROUNDS = re.compile(r"\n## Rounds\n\n(?:\|.*\n)*")  # the table in PLAN.md, which grows with every round
 
 
 def plan_and_report(db: Connection, state: RunState) -> dict[str, str]:
@@ -53,7 +55,11 @@ def write_document(folder: Path, path: str, text: str) -> None:
 
 
 def _keep_version(file: Path, text: str) -> None:
-    """Saves the text as the next numbered file in `versions/`."""
+    """Saves the text as the next numbered file in `versions/`, or as the last if only its rounds are new."""
     versions = file.parent / "versions"
-    number = len(list(versions.glob(f"{file.stem}.*.md"))) + 1
-    write_whole(versions / f"{file.stem}.{number:03}.md", text)
+    number = len(list(versions.glob(f"{file.stem}.*.md")))
+    last = versions / f"{file.stem}.{number:03}.md"
+    if last.exists() and _ROUNDS.sub("", last.read_text("utf-8", "replace")) == _ROUNDS.sub("", text):
+        write_whole(last, text)
+    else:
+        write_whole(versions / f"{file.stem}.{number + 1:03}.md", text)

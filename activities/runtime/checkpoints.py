@@ -1,6 +1,7 @@
 """Checkpoints: a run's state goes to the store, and its documents to its folder."""
 
 import asyncio
+from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -22,10 +23,13 @@ from loopwright.domain.core.activity_types import (
     CheckpointInput,
     CheckpointResult,
     ForRun,
+    Receipt,
     StoreTextInput,
     StoreTextResult,
 )
 from loopwright.domain.core.state import Delivery, RunState
+from loopwright.domain.core.state_parts import CutState
+from loopwright.domain.core.state_types import parse_state
 from loopwright.domain.proof.state import tasks_of
 from loopwright.domain.research.state import inquiry_of
 from loopwright.domain.text.strings import Ref
@@ -40,7 +44,23 @@ async def store_text(resources: Resources, message: StoreTextInput) -> StoreText
 
 @implements(CHECKPOINT)
 async def checkpoint(resources: Resources, message: CheckpointInput) -> CheckpointResult:
-    run = RunContext(resources, state := message.state.unpacked())
+    latest = _latest(message.key)
+    if not (cut := latest.followed_by(message.state, message.parts)):
+        stored = await resources.store.read(runs.cut_state, message.key)
+        if not (cut := stored.followed_by(message.state, message.parts)):
+            return CheckpointResult(receipt=None)
+    latest.parts, latest.parsed = cut.parts, cut.parsed
+    return CheckpointResult(receipt=await _save(resources, cut, message))
+
+
+@lru_cache(maxsize=32)
+def _latest(key: str) -> CutState:
+    """The parts of the run's last checkpoint in this process, which spare reading and parsing them again."""
+    return CutState()
+
+
+async def _save(resources: Resources, cut: CutState, message: CheckpointInput) -> Receipt:
+    run = RunContext(resources, state := parse_state(cut.root, context=cut))
     assert state.decided_at
     token = fences.checkpoint_token(state.key, state.decided_at)
     state.folder = str(run.folder)
@@ -66,15 +86,16 @@ async def checkpoint(resources: Resources, message: CheckpointInput) -> Checkpoi
         account = ledger.balance(db, state.key)
         state.budget.usd_spent, state.budget.minutes_used = account.usd_spent, account.seconds_used / 60
         state.budget.usd_unconfirmed = account.usd_unconfirmed
+        cut.update(state, "folder", "secrets", "budget")
         if state.backlog:
             backlogs.follow(db, state)
         if not message.documents:
-            runs.publish(db, state)
+            runs.publish(db, state, cut)
         return True
 
     def publish(db: Connection, files: dict[str, str], refs: dict[str, Ref]) -> bool:
         if is_latest := fences.try_to_take(db, token):
-            runs.publish(db, state)
+            runs.publish(db, state, cut)
             runs.put_documents(db, state.key, by_name(files))
             runs.attach(db, state.key, refs)
         return is_latest
@@ -88,7 +109,7 @@ async def checkpoint(resources: Resources, message: CheckpointInput) -> Checkpoi
         # A newer checkpoint has won, and we may have overwritten its files.
         if not await run.own_rows.write(publish, files, refs):
             await run.store.read(lambda db: write_files(db, run, runs.state(db, state.key)))
-    return CheckpointResult(
+    return Receipt(
         budget=state.budget,
         folder=state.folder,
         searchable=resources.searchable,

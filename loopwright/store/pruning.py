@@ -16,6 +16,7 @@ from loopwright.store.tables import (
     memos,
     publications,
     sources,
+    state_parts,
     watched,
 )
 
@@ -117,6 +118,7 @@ def _records(db: Connection, keys: Sequence[str]) -> Iterator[str]:
     for batch in batches(keys):
         own = [
             (publications.c.state, publications.c.run.in_(batch)),
+            (state_parts.c.content, state_parts.c.run.in_(batch)),
             (claims.c.result, claims.c.run.in_(batch)),
         ]
         for column, theirs in (*own, *_bulk(batch)):

@@ -7,17 +7,19 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, literal, select, update
+from sqlalchemy.exc import NoResultFound
 
 from loopwright.domain.core.activity_types import Event
 from loopwright.domain.core.errors import BadInput
 from loopwright.domain.core.formats import FORMAT, format_of, migrated
 from loopwright.domain.core.state import RunSpec, RunState
+from loopwright.domain.core.state_parts import CutState
 from loopwright.domain.core.state_types import parse_state
 from loopwright.domain.core.status import Status
 from loopwright.domain.text.strings import Ref
 from loopwright.store import job_costs, journal, ledger, texts
-from loopwright.store.tables import events, insert_new, publications, runs
+from loopwright.store.tables import events, insert_new, publications, runs, state_parts
 
 
 class Published(NamedTuple):
@@ -34,6 +36,15 @@ _PUBLISHED = (
     .order_by(runs.c.started_at.desc())
 )
 _SPEC = select(publications.c.charter).where(publications.c.run == bindparam("key"))
+_ITS_PARTS = state_parts.c.run == bindparam("key")
+_PART_NAMES = select(state_parts.c.name).where(_ITS_PARTS)
+_DROP_PART = delete(state_parts).where(_ITS_PARTS, state_parts.c.name == bindparam("part"))
+# One statement, so that no checkpoint comes between the root and its parts. The root has no name.
+_CUT_STATE = (
+    select(literal(""), publications.c.state)
+    .where(publications.c.run == bindparam("key"))
+    .union_all(select(state_parts.c.name, state_parts.c.content).where(_ITS_PARTS))
+)
 
 
 def control(db: Connection, state: RunState) -> None:
@@ -56,16 +67,27 @@ def reopen(db: Connection, key: str) -> None:
     db.execute(update(runs).where(runs.c.key == key).values(finished=False, updated_at=time.time()))
 
 
-def publish(db: Connection, state: RunState) -> None:
+def publish(db: Connection, state: RunState, cut: CutState | None = None) -> None:
+    """`cut` is that same state, from a caller that already has it so."""
+    cut = cut or CutState.of(state)
+    _replace_parts(db, state.key, cut.parts)
     values = {
         "status": Status.of(state).model_dump_json(),
         "charter": state.model_dump_json(include=set(RunSpec.model_fields)),
-        "state": state.model_dump_json(),
+        "state": cut.root,
     }
     if not db.execute(update(publications).where(publications.c.run == state.key), values).rowcount:
         db.execute(insert(publications), values | {"run": state.key, "documents": "{}"})
     if not state.about and state.kind != "backlog":  # its jobs have accounts of their own
         job_costs.record(db, state)
+
+
+def _replace_parts(db: Connection, key: str, parts: dict[str, str]) -> None:
+    stored = set(db.scalars(_PART_NAMES, {"key": key}).all())
+    if outdated := stored - parts.keys():
+        db.execute(_DROP_PART, [{"key": key, "part": name} for name in outdated])
+    if new := parts.keys() - stored:
+        db.execute(insert(state_parts), [{"run": key, "name": name, "content": parts[name]} for name in new])
 
 
 def attach(db: Connection, key: str, more: dict[str, Ref]) -> None:
@@ -77,12 +99,19 @@ def attach(db: Connection, key: str, more: dict[str, Ref]) -> None:
 
 def put_documents(db: Connection, key: str, named: dict[str, str]) -> None:
     """Each replaces its earlier version, or a run's storage would grow with the square of its length."""
-    attach(db, key, {name: texts.overwrite(db, f"{key}/{name}", text) for name, text in named.items()})
+    attach(db, key, {name: texts.put(db, text, f"{key}/{name}") for name, text in named.items()})
 
 
 def state(db: Connection, key: str) -> RunState:
-    saved = db.execute(select(publications.c.state).where(publications.c.run == key)).scalar_one()
+    if not (saved := cut_state(db, key).whole()):
+        raise NoResultFound(f"The run {key} has saved no state.")
     return parse_state(migrated(saved))
+
+
+def cut_state(db: Connection, key: str) -> CutState:
+    """Empty if the run has saved none."""
+    parts: dict[str, str] = dict(db.execute(_CUT_STATE, {"key": key}).all())
+    return CutState(parts.pop("", ""), parts)
 
 
 def spec(db: Connection, key: str) -> RunSpec:

@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import sqlite
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 
@@ -70,6 +70,15 @@ publications = Table(
     Column("documents", Text, nullable=False),
     Column("charter", Text, nullable=False),
     Column("state", Text, nullable=False),
+)
+
+# What `publications.state` names, as a `CutState`.
+state_parts = Table(
+    "state_parts",
+    metadata,
+    Column("run", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("content", Text, nullable=False),
 )
 
 accounts = Table(

@@ -16,21 +16,12 @@ _TOUCH = update(texts).where(texts.c.digest == bindparam("ref"))
 _MEMO = select(memos.c.value, memos.c.at).where(memos.c.key == bindparam("name"))
 
 
-def put(db: Connection, text: str) -> Ref:
-    ref = digest(text)
-    if not touch(db, ref):
-        now, content = time.time(), text.encode(errors="surrogateescape")
-        db.execute(
-            insert_new(db, texts), {"digest": ref, "first_at": now, "last_at": now, "content": content}
-        )
-    return ref
-
-
-def overwrite(db: Connection, name: str, text: str) -> Ref:
-    """For a text of which only the latest version is wanted. Its ref is the digest of its name."""
-    ref, now, content = digest("overwritten", name), time.time(), text.encode(errors="surrogateescape")
-    if not db.execute(_TOUCH, {"ref": ref, "last_at": now, "content": content}).rowcount:
-        db.execute(insert(texts), {"digest": ref, "first_at": now, "last_at": now, "content": content})
+def put(db: Connection, text: str, name: str | None = None) -> Ref:
+    """With a name, it replaces the earlier text of that name, and its ref is the digest of the name."""
+    ref, now = digest("overwritten", name) if name else digest(text), time.time()
+    row = {"last_at": now, "content": text.encode(errors="surrogateescape")}
+    if not (db.execute(_TOUCH, row | {"ref": ref}).rowcount if name else touch(db, ref)):
+        db.execute(insert_new(db, texts), row | {"digest": ref, "first_at": now})
     return ref
 
 

@@ -263,7 +263,7 @@ def test_secrets_reach_no_model_journal_history_or_log_and_survive_edits(stack, 
     assert git(repo, "show", f"loopwright/{run.id}:config.py") == config.replace("True", "False")
     tables = [
         str(stack.sql(f"SELECT * FROM {table}"))
-        for table in ("journal", "texts", "events", "memos", "publications")
+        for table in ("journal", "texts", "events", "memos", "publications", "state_parts")
     ]
     places = [
         *(json.dumps(seen.body) for seen in stack.provider.requests),

@@ -40,6 +40,7 @@ def test_a_mission_goes_from_a_goal_to_a_branch(stack, scripted, repo, model):
     versions = [file.read_text() for file in sorted(Path(status.folder).glob("versions/PLAN.*"))]
     assert versions[0].startswith("# Plan v0") and versions[1].startswith("# Plan v1")
     assert versions[-1] == run.read("PLAN.md")
+    assert ["## Rounds" in each for each in versions].count(True) == 2, "before its delivery, and after"
     assert "| fix | 1 | works: pass, goal: pass |" in versions[-1]
     assert re.search(r"1\. README.md .*\n.*“Doubles numbers”", run.read("RESEARCH.md"))
     assert (

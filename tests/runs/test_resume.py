@@ -162,6 +162,25 @@ def test_a_reset_rewinds_neither_spending_nor_delivery(stack, scripted, repo):
     assert branches(repo) == [f"loopwright/{run.id}"]
 
 
+def test_a_reset_saves_again_the_parts_that_the_store_has_since_dropped(stack, scripted, repo):
+    scripted.maker = steps(writes({"calc.py": FIXED}), writes({"NOTES.md": "Doubles.\n"}))
+    run = stack.begin("Loop", job(repo))
+    run.gate("deliver")
+    run.signal("steer", "Be brief")  # which leaves the task as it is
+    eventually(lambda: run.state.words and run.query("status"))
+    run.reject("deliver", note="Add notes")
+    run.gate("deliver")
+    events = run.history().events
+    steered = next(e.event_id for e in events if e.HasField("workflow_execution_signaled_event_attributes"))
+    point = next(e for e in events[steered:] if e.HasField("workflow_task_completed_event_attributes"))
+    assert len(run.state.tasks["whole"].rounds) == 2
+    reset = "reset", "-w", run.id, "--event-id", str(point.event_id), "--reason", "test"
+    stack.temporal(*reset, "--reapply-exclude", "All")
+
+    eventually(lambda: len(run.state.tasks["whole"].rounds) == 1)
+    assert run.state.tasks["whole"].outcome == "passed" and run.state.steering == ["Be brief"]
+
+
 def test_a_reused_id_is_a_new_run_and_overwrites_no_branch(stack, scripted, repo):
     scripted.maker = writes({"calc.py": FIXED})
     first = stack.begin("Loop", job(repo))

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import random
 import subprocess
 import sys
@@ -9,13 +10,17 @@ from datetime import UTC, datetime
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import event, text
 
 from loopwright.domain.agents.models import Usage
 from loopwright.domain.core.activity_types import Event
 from loopwright.domain.core.errors import BadInput
 from loopwright.domain.core.job import Job
 from loopwright.domain.core.state import Budget, RunState
+from loopwright.domain.core.state_parts import CutState
+from loopwright.domain.core.state_types import parse_state
+from loopwright.domain.mission.plan import loop_task
+from loopwright.domain.proof.rounds import Progress
 from loopwright.domain.proof.state import LoopState
 from loopwright.settings import Settings
 from loopwright.store import brief_memory, fences, journal, ledger, runs, texts
@@ -171,6 +176,40 @@ async def test_a_document_replaces_its_earlier_version(store):
         await store.write(runs.put_documents, "run", {"log": "line\n" * length})
     assert await store.read(lambda db: texts.get(db, runs.documents(db, "run")["log"])) == "line\n" * 19
     assert await store.read(lambda db: db.scalar(text("SELECT count(*) FROM texts"))) == 1
+
+
+async def test_only_the_parts_of_a_state_that_changed_are_sent_parsed_and_written(store):
+    state = LoopState(key="run", id="run", kind="loop", job=Job(goal="g"))
+    state.tasks = {name: Progress.start(loop_task(state.job), [], base=name) for name in "cab"}
+    await store.write(runs.publish, state)
+    before = await store.read(runs.cut_state, "run")
+    parsed = parse_state(before.root, context=before)
+    assert parsed == state
+
+    state.tasks["a"].go_again(json.dumps({"$part": min(before.parts)}, separators=(",", ":")))
+    now = CutState.of(state)
+    sent = now.parts_beyond(before.parts)
+    assert sum(map(bool, sent.values())) == 2, "the task, and its new round"
+    assert CutState().followed_by(now.root, sent) is None
+    received = before.followed_by(now.root, sent)
+    again = parse_state(received.root, context=received)
+    assert again == state and again.tasks["b"] is parsed.tasks["b"] and again.job is parsed.job
+
+    statements = []
+
+    def publish(db):
+        def note(_db, _cursor, statement, parameters, _context, is_many):
+            if "state_parts" in statement:
+                statements.append((statement.split()[0], len(parameters) if is_many else 1))
+
+        event.listen(db, "before_cursor_execute", note)
+        runs.publish(db, again, received)
+        event.remove(db, "before_cursor_execute", note)
+
+    await store.write(publish)
+    assert statements == [("SELECT", 1), ("DELETE", 1), ("INSERT", 2)]
+    stored = await store.read(runs.cut_state, "run")
+    assert stored.parts == now.parts and stored.whole() == state.model_dump_json()
 
 
 def test_workers_that_start_together_migrate_once(settings):

@@ -19,11 +19,12 @@ from loopwright.domain.core.activity_types import (
     EventKind,
     In,
     Out,
+    Receipt,
     StoreTextInput,
 )
 from loopwright.domain.core.notices import Notifying
 from loopwright.domain.core.state import RunState
-from loopwright.domain.core.state_types import PackedState
+from loopwright.domain.core.state_parts import CutState
 from loopwright.domain.core.status import Status
 from loopwright.domain.core.temporal_ui_page import page
 from loopwright.domain.text.strings import digest, shorten
@@ -73,6 +74,7 @@ class Checkpointer(Generic[State]):
         self._saving = asyncio.Lock()
         self._saves_begun = self._saves_done = self._running_locally = 0
         self._documents_due = False
+        self._saved_parts: set[str] = set()
         self._task = 0, workflow.now()
 
     @property
@@ -101,10 +103,7 @@ class Checkpointer(Generic[State]):
             documents, self._documents_due = self._documents_due, False
             # Never earlier than before, or a clock that stepped back would have the checkpoint refused.
             state.decided_at = max(filter(None, (state.decided_at, self._task_began())))
-            receipt = await self.local_activity(
-                CHECKPOINT,
-                CheckpointInput(state=PackedState.of(state), events=news, documents=documents),
-            )
+            receipt = await self._checkpoint(news, documents=documents)
             self._saves_done = self._saves_begun
             del self._news[: len(news)]
             state.folder, self.notifying = receipt.folder, receipt.notifying
@@ -116,6 +115,21 @@ class Checkpointer(Generic[State]):
             workflow.set_current_details(page(status))
             if receipt.searchable and (changes := search_attributes(status)):
                 workflow.upsert_search_attributes(changes)
+
+    async def _checkpoint(self, news: list[Event], *, documents: bool) -> Receipt:
+        """Leaves out the parts that the last one saved. After a crash or a reset, the store may have gone on
+        from there and dropped some of them, and then all are sent.
+        """
+        cut = CutState.of(self.state)
+        while True:
+            parts = cut.parts_beyond(self._saved_parts)
+            request = CheckpointInput(
+                key=self.state.key, state=cut.root, parts=parts, events=news, documents=documents
+            )
+            if receipt := (await self.local_activity(CHECKPOINT, request)).receipt:
+                self._saved_parts = set(parts)
+                return receipt
+            self._saved_parts = set()
 
     def _task_began(self) -> datetime:
         """When this workflow task began, which is the checkpoint's fencing epoch.

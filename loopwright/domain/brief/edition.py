@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from loopwright.domain.core.state_parts import Part
 from loopwright.domain.text.strings import Ref
 
 BATCH = 25
@@ -43,8 +44,8 @@ class Reviewed(BaseModel, frozen=True):
 class Edition(BaseModel):
     day: date
     due: list[str]  # sources still to check for this version, in order
-    collected: dict[str, Collected] = Field(default_factory=dict)
-    pile: PendingStories = PendingStories()
+    collected: Part[dict[str, Collected]] = Field(default_factory=dict)
+    pile: Part[PendingStories] = PendingStories()
     batches: dict[int, Sorted | None] = Field(default_factory=dict)  # by first story; None until sorted
     reviewed: Reviewed | None = None
     file: str = ""  # of this version, once it is written

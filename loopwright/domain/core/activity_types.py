@@ -12,7 +12,6 @@ from loopwright.domain.brief.edition import Collected, Edition, PendingStories
 from loopwright.domain.core.job import JobCriterion
 from loopwright.domain.core.notices import News, Notifying
 from loopwright.domain.core.state import Baseline, Budget, Delivery, DeliveryRoute, Joined, Rates, RunSpec
-from loopwright.domain.core.state_types import PackedState
 from loopwright.domain.forges.pull_requests import PullOffer
 from loopwright.domain.gates.permissions import Grants, PermissionRequest
 from loopwright.domain.mission.estimates import Forecast
@@ -97,7 +96,9 @@ class Event(Payload, frozen=True):
 
 
 class CheckpointInput(Payload, frozen=True):
-    state: PackedState
+    key: str
+    state: str  # the root of a `CutState`
+    parts: dict[str, str | None]  # None for one that the last checkpoint had too
     events: list[Event]
     documents: bool  # whether to rewrite the run's documents too
 
@@ -110,13 +111,17 @@ class StoreTextResult(Payload, frozen=True):
     ref: Ref
 
 
-class CheckpointResult(Payload, frozen=True):
+class Receipt(Payload, frozen=True):
     budget: Budget
     folder: str
     searchable: bool
     notifying: Notifying | None
     # Newly found in what the person typed, which history holds anyway.
     secrets: list[str] = Field(default_factory=list)
+
+
+class CheckpointResult(Payload, frozen=True):
+    receipt: Receipt | None  # None if the store lacks a part that was left out, so that nothing was saved
 
 
 class ById(Payload, frozen=True):

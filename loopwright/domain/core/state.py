@@ -4,9 +4,9 @@ Each kind adds its own fields in a subclass, in the `state.py` of its subject's 
 """
 
 from datetime import datetime
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, Field, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
 from loopwright.domain.agents.assignments import Assignment, Response
 from loopwright.domain.agents.cooldown import Outage
@@ -15,6 +15,7 @@ from loopwright.domain.backlog.membership import Membership, Place
 from loopwright.domain.core.formats import FORMAT
 from loopwright.domain.core.job import JOB_TYPES, Job, Kind
 from loopwright.domain.core.standings import ProgressSummary
+from loopwright.domain.core.state_parts import Part
 from loopwright.domain.core.steering import IgnoredSignal, PersonMessage
 from loopwright.domain.forges.pull_requests import PullRequest
 from loopwright.domain.gates.gate import Answer, Gate, GateKind, kind_of
@@ -84,6 +85,10 @@ class Delivery(BaseModel, frozen=True):
     pull_request: PullRequest | None = None
 
 
+def _as_its_kind(job: object, info: ValidationInfo) -> object:
+    return JOB_TYPES[info.data["kind"]].model_validate(job) if isinstance(job, dict) else job
+
+
 class RunSpec(BaseModel):
     """The part of a run's state that every activity needs. It does not grow with the work."""
 
@@ -91,16 +96,11 @@ class RunSpec(BaseModel):
     key: str  # the store's name for the run; workflow ids get reused
     id: str
     kind: Kind
-    job: SerializeAsAny[Job]
+    job: Part[Annotated[SerializeAsAny[Job], BeforeValidator(_as_its_kind)]]
     grants: Grants = Field(default_factory=Grants)
     earlier: EarlierWork | None = None  # if the job `follows` another run
     backlog: Membership | None = None  # that started it
     baseline: Baseline | None = None
-
-    @field_validator("job", mode="before")
-    @classmethod
-    def _as_its_kind(cls, job: object, info: ValidationInfo) -> object:
-        return JOB_TYPES[info.data["kind"]].model_validate(job) if isinstance(job, dict) else job
 
 
 class RunState(RunSpec):
@@ -135,7 +135,7 @@ class RunState(RunSpec):
     delivery: Delivery | None = None
 
     gates: dict[str, Gate] = Field(default_factory=dict)
-    closed_gates: dict[str, Gate] = Field(default_factory=dict)
+    closed_gates: dict[str, Part[Gate]] = Field(default_factory=dict)
     asked: dict[str, str] = Field(default_factory=dict)  # the gates whose answers are unread, by their gist
     acting_on: dict[str, str] = Field(default_factory=dict)  # the same, once read but before any effect
     answers: dict[str, Answer] = Field(default_factory=dict)

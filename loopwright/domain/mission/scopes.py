@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
 
 from loopwright.domain.mission.plan import Task
 from loopwright.domain.proof.protection import patterns
@@ -38,4 +41,9 @@ def _meet(pattern: str, other: str) -> bool:
     start, other_start = (_WILDCARD.split(each.lstrip("/"))[0] for each in (pattern, other))
     if _WILDCARD.search(pattern) and (_WILDCARD.search(other) or other.endswith("/")):
         return other_start.startswith(start)
-    return patterns([pattern]).match_file(other_start + "x" * other_start.endswith("/"))
+    return _compiled(pattern).match_file(other_start + "x" * other_start.endswith("/"))
+
+
+@lru_cache(maxsize=1024)  # each task is compared with every other
+def _compiled(pattern: str) -> GitIgnoreSpec:
+    return patterns([pattern])

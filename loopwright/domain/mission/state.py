@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from loopwright.domain.core.state import RunState
+from loopwright.domain.core.state_parts import Part
 from loopwright.domain.mission.estimates import Forecast
 from loopwright.domain.mission.plan import WHOLE, Plan, Sharpened
 from loopwright.domain.proof.rounds import Results, Snapshot
@@ -41,7 +42,7 @@ class MissionState(LoopState, ResearchState):
     tools: ToolsAtHand | None = None
     forecast: Forecast | None = None
     route: MissionRoute | None = None
-    drafts: list[Draft] = Field(default_factory=list)
+    drafts: list[Part[Draft]] = Field(default_factory=list)
     sharpened: Sharpened | None = None
     merged: list[str] = Field(default_factory=list)
     integrated: Snapshot | None = None  # the work of the merged tasks

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from loopwright.domain.agents.models import ModelName, Role
 from loopwright.domain.core.job import GOAL, Criterion, JobCriterion
+from loopwright.domain.core.state_parts import Part
 from loopwright.domain.mission.plan import WHOLE, Task
 from loopwright.domain.proof.breaches import Breach, described, remedies
 from loopwright.domain.proof.hunks import Hunk
@@ -163,7 +164,7 @@ class Progress(BaseModel):
     reassignments: list[str] = Field(default_factory=list)
     repaired_by: str | None = None  # the task that redoes it, after a conflict
     baseline: Results | None = None
-    rounds: list[Round] = Field(default_factory=lambda: [Round(number=1)])
+    rounds: list[Part[Round]] = Field(default_factory=lambda: [Round(number=1)])
     forgiven: int = 0  # rounds that no longer count against the cap, since a person granted more
     outcome: Literal["passed", "overridden"] | None = None
 

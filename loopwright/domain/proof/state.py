@@ -5,6 +5,7 @@ from pydantic import Field
 from loopwright.domain.core.job import JobCriterion
 from loopwright.domain.core.standings import ProgressSummary, Standing
 from loopwright.domain.core.state import RunState
+from loopwright.domain.core.state_parts import Part
 from loopwright.domain.mission.plan import WHOLE, mention
 from loopwright.domain.project.branches import BranchOffer
 from loopwright.domain.proof.hunks import Hunk
@@ -13,7 +14,7 @@ from loopwright.domain.text.strings import Ref, shorten
 
 
 class LoopState(RunState):
-    tasks: dict[str, Progress] = Field(default_factory=dict)
+    tasks: dict[str, Part[Progress]] = Field(default_factory=dict)
     active: str = ""  # the task that moved last
     offer: BranchOffer | None = None  # as the latest `deliver` gate showed it
 
