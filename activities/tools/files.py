@@ -17,6 +17,7 @@ from activities.workspace.git import GitError
 from activities.workspace.searching import Match, search
 from loopwright.domain.agents.briefings import MakerBriefing, VerifierBriefing
 from loopwright.domain.proof.protection import patterns
+from loopwright.domain.proof.rounds import EMPTY
 from loopwright.domain.text.edits import Edit, occurrences, replacing
 from loopwright.domain.text.strings import counted
 
@@ -91,7 +92,10 @@ class ListFiles(Tool, frozen=True):
     @classmethod
     async def is_of_use(cls, context: ToolContext) -> bool:
         """Not to an agent with a shell, or one whose first message lists every file."""
-        if isinstance(context.briefing, MakerBriefing | VerifierBriefing):
+        if (
+            isinstance(context.briefing, MakerBriefing | VerifierBriefing)
+            or context.briefing.snapshot == EMPTY
+        ):
             return False
         return len(await asyncio.to_thread(context.workspace.files)) > FILES_SHOWN
 
