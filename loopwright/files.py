@@ -49,14 +49,14 @@ def write_whole(path: Path, content: str | bytes, *, durably: bool = False) -> N
         raise
 
 
-def make_once(folder: Path, fill: Callable[[Path], None]) -> None:
-    """Creates `folder` atomically, by filling a temporary one and renaming it.
+def make_once(folder: Path, fill: Callable[[Path], None]) -> bool:
+    """Creates `folder` atomically, by filling a temporary one and renaming it. False if it was there.
 
     If two workers race, the first rename wins. A lock is avoided because a frozen worker could hold it for
     ever.
     """
     if folder.exists():
-        return
+        return False
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent) as scratch:
         draft = Path(scratch, folder.name)
@@ -67,6 +67,8 @@ def make_once(folder: Path, fill: Callable[[Path], None]) -> None:
         except OSError:
             if not folder.exists():  # else another worker was quicker
                 raise
+            return False
+    return True
 
 
 def write_beside(path: Path, text: str) -> Path:

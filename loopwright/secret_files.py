@@ -1,5 +1,6 @@
 """Which files hold secrets, by their names or their content, and what those secrets are."""
 
+import fnmatch
 import io
 import re
 from collections.abc import Iterator
@@ -7,7 +8,6 @@ from pathlib import Path, PurePath
 
 from dotenv.parser import parse_stream
 
-from loopwright.domain.proof.protection import patterns
 from loopwright.domain.secrets.masking import TELLING, is_telling
 from loopwright.domain.secrets.patterns import SECRET_NAME, in_context, private_keys
 from loopwright.domain.secrets.values import (
@@ -24,7 +24,15 @@ from loopwright.secret_tokens import find_tokens
 MOST_READ = 1_000_000  # bytes of a file
 RANDOM_LENGTH = 16  # in source code, a shorter password is most often a test's
 
-_SECRET = patterns(
+
+def _names(globs: list[str]) -> re.Pattern[str]:
+    """Those with a `!` are exceptions. It is one expression, since every name in a project is held to it."""
+    exceptions = "|".join(fnmatch.translate(each[1:]) for each in globs if each[0] == "!")
+    wanted = "|".join(fnmatch.translate(each) for each in globs if each[0] != "!")
+    return re.compile(f"(?={wanted})(?!{exceptions})")
+
+
+_SECRET = _names(
     [
         *(".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars", "*.secret", "*.secrets", "*.token"),
         *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx", "*.keytab"),
@@ -42,7 +50,7 @@ _SECRET = patterns(
         *("!*.example", "!*.sample", "!*.template", "!*.dist", "!*.pub", "!*.md", "!*.d.ts"),
     ]
 )
-_CONFIGURATION = patterns(
+_CONFIGURATION = _names(
     [
         *("*.yml", "*.yaml", "*.json", "*.toml", "*.ini", "*.cfg", "*.conf", "*.cnf", "*.properties"),
         *("*.tfvars", "*.config", ".*rc", "config", "!package.json", "!*lock.*", "!*.schema.json"),
@@ -99,11 +107,11 @@ def as_text(content: bytes) -> str:
 
 
 def has_secret_name(path: PurePath) -> bool:
-    return _SECRET.match_file(path.name.lower())
+    return bool(_SECRET.match(path.name.lower()))
 
 
 def is_configuration(path: PurePath) -> bool:
-    return _CONFIGURATION.match_file(path.name.lower()) and _TRANSLATIONS.isdisjoint(path.parts[-3:])
+    return bool(_CONFIGURATION.match(path.name.lower())) and _TRANSLATIONS.isdisjoint(path.parts[-3:])
 
 
 def is_source(path: PurePath) -> bool:

@@ -1,6 +1,6 @@
 """Which files a branch takes, and which stay off it because they hold secrets that git does not have yet."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
@@ -63,7 +63,7 @@ class FileSorter:
         self._persons.update(secrets if is_secret else ())
         return is_secret
 
-    def _leaks(self, path: str, text: str, before: dict[str, str]) -> bool:
+    def _leaks(self, path: str, text: str, before: Container[str]) -> bool:
         """Whether the work added a key file here, or copied one of the person's secrets into this file.
 
         A token that a maker invents for a test harms nobody, but a key that it generates may get used.

@@ -9,6 +9,7 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 from platformdirs import user_cache_path, user_data_path
@@ -25,6 +26,7 @@ from activities.environment.contents import (
 from activities.sandbox import Mounts
 from activities.sandbox.paths import real, within
 from activities.sandbox.toolchains import base_interpreter, matching
+from activities.workspace.conventions import folders_above
 from activities.workspace.copying import mirror
 from activities.workspace.project import Project
 from activities.workspace.shell import POETRY_ENV
@@ -72,9 +74,7 @@ def find_installed(
     project: Project, bare: Environment, mounts: Mounts, folder_now: Snapshot | None = None
 ) -> Environment:
     """`folder_now` is given if the folder already holds the work, none of which may count as installed."""
-    files = project.snapshots.files(bare.baseline) | (
-        project.snapshots.files(folder_now) if folder_now else {}
-    )
+    files = {*project.snapshots.files(bare.baseline), *project.snapshots.files(folder_now or bare.baseline)}
     products, withheld, hidden = {}, [], _hidden_stems(project, files)
     for path in _ignored(project, files):
         if not can_be_recorded(path) or _is_made_from(hidden, PurePath(path)):
@@ -113,17 +113,22 @@ def _ignored(project: Project, files: Collection[str]) -> Iterator[str]:
     """The paths in the person's folder that the baseline lacks, apart from hidden checks."""
     if not (origin := project.origin):
         return
-    folders = {
-        str(parent)
-        for path in {str(PurePath(each).parent) for each in files}
-        for parent in PurePath(path, "-").parents
-    }
-    for folder in sorted(folders or {"."}):
-        for entry in matching(origin.folder / folder, "*"):
-            path = str(entry.relative_to(origin.folder))
+    folders = {""}.union(*map(folders_above, {path.rpartition("/")[0] for path in files} - {""}))
+    for folder in sorted(folders):
+        for name in _names_in(f"{origin.folder}/{folder}"):
+            path = folder + name
+            if path in files or f"{path}/" in folders or name in (".git", "__pycache__"):
+                continue
+            entry = origin.folder / path
             is_withheld = any(within(each, [entry]) or within(entry, [each]) for each in origin.withheld)
-            if not (path in files or path in folders or is_withheld or entry.name in (".git", "__pycache__")):
+            if os.access(entry, os.F_OK) and not is_withheld:
                 yield path
+
+
+def _names_in(folder: str) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(folder)  # noqa: PTH208
+    return []
 
 
 def _hidden_stems(project: Project, files: Collection[str]) -> set[str]:
@@ -198,7 +203,7 @@ def _clear_of_the_work(project: Project, path: str, frozen: Path, files: Collect
 def _link_caches(
     home: Path, files: Collection[str], mounts: Mounts, private: Collection[Path]
 ) -> Iterator[tuple[Path, EnvironmentPath]]:
-    names = {PurePath(path).name for path in files}
+    names = {path.rpartition("/")[2] for path in files}
     for manifests, places in _package_caches().items():
         for place, cache in places.items() if names & set(manifests.split()) else ():
             if not cache.is_dir() or any(

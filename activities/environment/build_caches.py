@@ -6,7 +6,7 @@ A check starts only from these caches, because any later build could have been i
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from activities.environment.contents import BUILD_MARKS, Environment, EnvironmentPath
+from activities.environment.contents import BUILD_MARKS, Environment, EnvironmentPath, is_large
 from activities.environment.mounting import MountedEnvironment
 from activities.sandbox.paths import is_real_folder, remove
 from activities.sandbox.toolchains import matching
@@ -83,12 +83,10 @@ def keep(mounted: MountedEnvironment, check: str, untracked: Iterable[str]) -> N
             return folder / place
 
         home = environment.home
-        if home:
-            home = (
-                with_writes(mounted.home_at, home)
-                if mounted.is_mounted(home)
-                else EnvironmentPath(layers=(copied("home"),))
-            )
+        if home and mounted.is_mounted(home):
+            home = with_writes(mounted.home_at, home)
+        elif home:
+            home = EnvironmentPath(layers=(copied("home"),), is_mounted=is_large(mounted.root / "home"))
         products = environment.products.items()
         warm = {
             "warmed_by": (*environment.warmed_by, check),

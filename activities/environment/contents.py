@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_val
 from activities.sandbox.toolchains import matching
 from loopwright.domain.proof.rounds import Snapshot
 
-# A folder with more files is mounted, where that can be done, instead of being copied.
+# A folder with more files is mounted, where that can be done, instead of being copied. A mount is not free:
+# at the end of each command that has one, the kernel writes out all that is pending on the whole disk.
 MOST_FILES_COPIED = 200
 # Builds delete these to start afresh, which nothing can do to a mount point. So they are always copied.
 BUILD_FOLDERS = (

@@ -5,7 +5,6 @@ baseline's commit leads to and nothing more: no settings, stash, other branch's 
 """
 
 import io
-import json
 import re
 import shutil
 import time
@@ -126,8 +125,7 @@ def _write_refs(repository: Path, refs: dict[str, str]) -> None:
 
 
 def _with_history(snapshots: Snapshots, history: Path) -> Git:
-    alternates = json.dumps(str(history / "objects"), ensure_ascii=False)
-    return snapshots.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates, **NOBODY)
+    return snapshots.git.also_reading(history / "objects").using(**NOBODY)
 
 
 def _commit(git: Git, parent: str | None, snapshot: Snapshot, message: str, into: Path) -> str:

@@ -151,7 +151,7 @@ def _bare_environment(project: Project, baseline: Baseline) -> Environment:
         manifests=baseline.snapshot,
         history=history,
         project_at=project.repo or NO_REPO_AT,
-        home=EnvironmentPath(layers=(folder / "home",)),
+        home=EnvironmentPath.of(folder / "home"),
         readable=tuple(dotfiles.write(folder / "home")),
     )
 
@@ -218,7 +218,7 @@ def _record_installed(
             "project_at": mounted.project_at,
             "home_at": mounted.home_at,
             "products": {path: EnvironmentPath.of(workspace.folder / path) for path in made},
-            "home": EnvironmentPath(layers=(workspace.root / "home",)),
+            "home": EnvironmentPath.of(workspace.root / "home"),
             "caches": caches,
             "readable": (*environment.readable, *interpreters),
         }

@@ -38,9 +38,10 @@ async def run_checks(resources: Resources, request: RunChecksInput) -> RunChecks
         runner = CheckRunner(run, request, Shell(run, workspace))
         criteria = [criterion for criterion in request.criteria if criterion.check]
         if request.snapshot is None:
-            # The verifier's first copy is made meanwhile, so that no round has to wait for it.
-            verifiers = workspace_name("verifier", request.task.id)
-            async with run.workspaces.preparing(verifiers, request.base, environment):
+            # The agents' first copies are made meanwhile, so that no round has to wait for them.
+            users = ("verifier",)
+            names = [workspace_name(user, request.task.id) for user in users]
+            async with run.workspaces.preparing(names, request.base, environment):
                 return RunChecksResult(results={each.id: await runner.baseline(each) for each in criteria})
         versions = await asyncio.to_thread(
             Versions.of, run, request.task, request.criteria, request.grants, request.base, request.snapshot

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path, PurePath
@@ -130,7 +131,9 @@ def note_secret_files(
     """
     noted = snapshots.folder.with_name(f"secrets-noted-{baseline}")
     if job.repo and not noted.exists() and snapshots.has(baseline):
-        committed = _in_snapshot(snapshots, baseline) + _in_history(Path(job.repo), commit)
+        with ThreadPoolExecutor() as meanwhile:  # git walks the whole history
+            in_history = meanwhile.submit(_in_history, Path(job.repo), commit)
+            committed = _in_snapshot(snapshots, baseline) + in_history.result()
         committed += _in_snapshot(snapshots, also) if also else Known()
         notes = Notes(in_baseline=committed, other_files=_ignored(Path(job.repo)))
         secrets = (notes.known() + _of_the_env_file(job)).anywhere

@@ -4,7 +4,6 @@ Snapshots hold a folder's bytes, which differ from a commit's where git converts
 filter. Without the same conversion, every such file would look changed.
 """
 
-import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -52,7 +51,7 @@ def snapshot_of_commit(
 def text_at(folder: Path, commit: str, path: str) -> str | None:
     """None if the commit has no such file."""
     git = Git(folder).using(GIT_NO_LAZY_FETCH="1")
-    entry = _listed(git, commit, path).get(path, "") if commit else ""
+    entry = git.tree(commit, "--", path).get(path, "") if commit else ""
     return git.text("cat-file", "blob", entry.split()[2]) if entry.startswith("100") else None
 
 
@@ -60,7 +59,7 @@ def _entries(
     snapshots: Snapshots, folder: Path, commit: str, current: Mapping[str, str], place: str, is_compared: bool
 ) -> Iterator[str]:
     git = Git(folder)
-    listed = _without_what_is_not_checked_out(git, _listed(git, commit, place), place, is_compared)
+    listed = _without_what_is_not_checked_out(git, git.tree(commit, "--", place), place, is_compared)
     submodules = {path: entry.split()[2] for path, entry in listed.items() if entry.startswith(SUBMODULE)}
     files = {path: entry for path, entry in listed.items() if path not in submodules}
     differing = [path for path, entry in files.items() if entry[6:] != current.get(path, "")[6:]]
@@ -77,11 +76,6 @@ def _entries(
         inner = {name.removeprefix(below): each for name, each in current.items() if name.startswith(below)}
         for line in _entries(snapshots, folder / path, pinned, inner, ".", is_compared):
             yield line.replace("\t", f"\t{below}", 1)
-
-
-def _listed(git: Git, commit: str, place: str) -> Entries:
-    lines = git.paths("--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", place)
-    return {path: entry for entry, _, path in (line.partition("\t") for line in lines)}
 
 
 def _without_what_is_not_checked_out(git: Git, listed: Entries, place: str, is_compared: bool) -> Entries:
@@ -103,7 +97,9 @@ def _without_what_is_not_checked_out(git: Git, listed: Entries, place: str, is_c
     return {path: entry for path, entry in listed.items() if path not in absent}
 
 
-def _checked_out(snapshots: Snapshots, folder: Path, commit: str, paths: Collection[str]) -> Entries:
+def _checked_out(
+    snapshots: Snapshots, folder: Path, commit: str, paths: Collection[str]
+) -> Mapping[str, str]:
     if not paths:
         return {}
     common = folder / Git(folder).text("rev-parse", "--git-common-dir")
@@ -119,10 +115,8 @@ def _checked_out(snapshots: Snapshots, folder: Path, commit: str, paths: Collect
 def _elsewhere(folder: Path, common: Path, scratch: Path) -> Iterator[Git]:
     """A scratch tree that also has a place of its own for the objects that a partial clone lacks."""
     with scratch_tree(folder, scratch) as git, TemporaryDirectory(dir=scratch) as objects:
-        yield replace(git, config={**git.config, **WITHOUT_LFS}).using(
-            GIT_OBJECT_DIRECTORY=objects,
-            GIT_ALTERNATE_OBJECT_DIRECTORIES=json.dumps(str(common / "objects"), ensure_ascii=False),
-        )
+        git = replace(git, config={**git.config, **WITHOUT_LFS})
+        yield git.using(GIT_OBJECT_DIRECTORY=objects).also_reading(common / "objects")
 
 
 def _resolve_lfs_pointer(file: Path, objects: Path) -> None:

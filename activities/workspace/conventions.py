@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -61,7 +61,7 @@ def _folder_of(path: str) -> str:
 
 
 def _read(
-    snapshots: Snapshots, files: dict[str, str], paths: list[str]
+    snapshots: Snapshots, files: Mapping[str, str], paths: list[str]
 ) -> tuple[dict[str, str], dict[str, list[str]]]:
     """The text of these files and of all that they lead to. Nothing outside the snapshot can be reached."""
     texts: dict[str, str] = {}

@@ -1,7 +1,9 @@
 """Reading the person's folder. Nothing here writes to it."""
 
+import errno
 import os
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,8 +76,11 @@ class Origin:
     def snapshot(self) -> Snapshot:
         advice = "List what the job does not need in .gitignore, or name a subfolder as `repo`."
         try:
-            paths = self._shown(self._files(self.folder, managed=is_managed(self.folder)))
-            _require_modest(self.folder, [f"{self.folder}/{path}" for path in paths], advice)
+            sizes = dict(self._files(self.folder, managed=(managed := is_managed(self.folder))))
+            paths = self._shown(sizes)
+            _require_modest(self.folder, [sizes[path] for path in paths], advice)
+            if managed:
+                self.snapshots.copy_committed(self.git, paths)
             return self.snapshots.take(self.folder, paths)
         except GitError as error:
             raise BadInput(f"{self.folder} cannot be read: {error}") from None
@@ -93,7 +98,7 @@ class Origin:
         )
         prefix = self.prefix()
         listed = (line[3:].removeprefix(prefix) for line in self.git.paths(*status))
-        return self._shown(iter(dict.fromkeys([*listed, *self._overlooked()])))
+        return self._shown(dict.fromkeys([*listed, *self._overlooked()]))
 
     def _overlooked(self) -> Iterator[str]:
         """Edited files that are marked skip-worktree or assume-unchanged, which `git status` leaves out."""
@@ -107,13 +112,13 @@ class Origin:
             ):
                 yield path
 
-    def _shown(self, paths: Iterator[str]) -> list[str]:
+    def _shown(self, paths: Iterable[str]) -> list[str]:
         inside = (path.relative_to(self.folder) for path in self.withheld if path.is_relative_to(self.folder))
         withheld = tuple(f"{path}/" for path in inside)
         return [path for path in paths if not f"{path}/".startswith(withheld)]
 
-    def _files(self, folder: Path, *, managed: bool) -> Iterator[str]:
-        """Files and links that git does not ignore, those of submodules too."""
+    def _files(self, folder: Path, *, managed: bool) -> Iterator[tuple[str, int]]:
+        """Files and links that git does not ignore, those of submodules too, with their sizes."""
         untracked = ("ls-files", "-z", "--others", "--exclude-standard")
         if managed:
             listed = Git(folder).paths(*untracked, "--cached")
@@ -121,11 +126,17 @@ class Origin:
             with self.snapshots.scratch(folder) as git:
                 listed = git.paths(*untracked)
         for path in dict.fromkeys(name.removesuffix("/") for name in listed):
-            full = folder / path
-            if full.is_symlink() or full.is_file():
-                yield path
-            elif (full / ".git").exists():
-                yield from (f"{path}/{inner}" for inner in self._files(full, managed=True))
+            try:
+                status = os.lstat(f"{folder}/{path}")
+            except OSError as error:
+                if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):  # tracked, but no longer there
+                    continue
+                raise
+            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                yield path, status.st_size
+            elif (folder / path / ".git").exists():
+                inner = self._files(folder / path, managed=True)
+                yield from ((f"{path}/{name}", size) for name, size in inner)
 
 
 def snapshot_hidden(snapshots: Snapshots, repo: Path | None, paths: Sequence[str]) -> Snapshot:
@@ -136,13 +147,13 @@ def snapshot_hidden(snapshots: Snapshots, repo: Path | None, paths: Sequence[str
         files = [
             each for each in (path, *path.rglob("*")) if each.is_file() and "__pycache__" not in each.parts
         ]
-        _require_modest(path, files, "Name less in `hidden`.")
+        _require_modest(path, [each.lstat().st_size for each in files], "Name less in `hidden`.")
         hidden = snapshots.overlay(
             hidden, snapshots.take(root, (str(each.relative_to(root)) for each in files))
         )
     return hidden
 
 
-def _require_modest(place: Path, files: Sequence[str | Path], advice: str) -> None:
-    if len(files) > MAX_FILES or sum(os.lstat(file).st_size for file in files) > MAX_BYTES:
+def _require_modest(place: Path, sizes: Sequence[int], advice: str) -> None:
+    if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
         raise BadInput(f"{place} holds more than {MAX_FILES:,} files or {MAX_BYTES // 2**30} GiB. {advice}")

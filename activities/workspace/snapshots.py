@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from io import BytesIO
 from itertools import accumulate, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import MappingProxyType
 
 from activities.workspace.encodings import LARGEST_TEXT, NOT_PLAIN_UTF8, decode, for_a_diff
-from activities.workspace.git import Git
+from activities.workspace.git import Git, GitError
 from loopwright.domain.proof.protection import Change, Changes
 from loopwright.domain.proof.rounds import Snapshot
 from loopwright.files import make_once
@@ -24,14 +25,14 @@ LITTER = (
     *(".coverage", "*.egg-info/", ".venv", "/venv", "node_modules", ".DS_Store", ".~lock.*#"),
 )
 CONFIG = {
-    "core.looseCompression": "1",
+    "core.compression": "1",
     "core.fsync": "loose-object",
     "core.fsyncMethod": "batch",
     "core.excludesFile": os.devnull,
     "core.attributesFile": os.devnull,
     "checkout.workers": "0",  # one for each core
 }
-INTO_ONE_PACK = ("-c", "core.bigFileThreshold=0", "-c", "pack.compression=1")
+INTO_ONE_PACK = ("-c", "core.bigFileThreshold=0")
 FEWEST_PACKED = 200
 MOST_SAMPLES = 100
 _UNREADABLE = re.compile("\ufffd|\nBinary files | Bin ")
@@ -69,21 +70,45 @@ class Snapshots:
     def take(self, folder: Path, paths: Iterable[str]) -> Snapshot:
         """One pack is several times quicker to write and read than many objects, unless most are known."""
         paths = list(paths)
-        packs = len(paths) >= FEWEST_PACKED and not any(self.folder.glob("objects/pack/*.idx"))
         with self.scratch(folder) as git:
-            settings = INTO_ONE_PACK if packs and _writes_in_bulk(git) else ()
+            settings = INTO_ONE_PACK if self._are_many_new(paths) and _writes_in_bulk(git) else ()
             git.feed(paths, *settings, "update-index", "--add", "--remove", "-z", "--stdin")
             return git.text("write-tree")
+
+    def copy_committed(self, theirs: Git, paths: Collection[str]) -> None:
+        """Saves `take` compressing what the person's repository holds compressed already.
+
+        Nothing of theirs is trusted or needed later. Each copy is checked against its name, and `take` still
+        reads every file. If anything is missing or damaged, `take` simply has more to write.
+        """
+        if not self._are_many_new(paths):
+            return
+        with suppress(GitError), self.scratch() as git:
+            committed = theirs.tree("-t", "HEAD")
+            blobs = [entry for path in paths if (entry := committed.get(path, "")).startswith(("10", "12"))]
+            if len(blobs) < len(paths) / 2:  # the others are better off in a pack of their own
+                return
+            trees = [entry for entry in committed.values() if entry.startswith("04")]
+            names = "".join(f"{entry.split()[2]}\n" for entry in (*trees, *blobs))
+            objects = theirs.folder / theirs.text("rev-parse", "--git-path", "objects")
+            pack = "pack-" + git.also_reading(objects).text(
+                "pack-objects", "--quiet", "--window=0", f"{git.folder}/pack", stdin=names.encode()
+            )
+            git.run("index-pack", "--verify", f"{pack}.pack")
+            for name in (f"{pack}.pack", f"{pack}.idx"):  # git sees a pack once its index is there
+                (git.folder / name).rename(self.folder / "objects/pack" / name)
+
+    def _are_many_new(self, paths: Collection[str]) -> bool:
+        return len(paths) >= FEWEST_PACKED and not any(self.folder.glob("objects/pack/*.idx"))
 
     def has(self, snapshot: Snapshot) -> bool:
         return self.folder.is_dir() and "missing" not in self.git.text(
             "cat-file", "--batch-check", stdin=snapshot.encode()
         )
 
-    def files(self, snapshot: Snapshot) -> dict[str, str]:
+    def files(self, snapshot: Snapshot) -> Mapping[str, str]:
         """Each path, with its mode and object as git lists them."""
-        entries = (line.partition("\t") for line in _listed(self.folder, "ls-tree", "-r", "-z", snapshot))
-        return {path: entry for entry, _, path in entries}
+        return _files(self.folder, snapshot)
 
     def read(self, snapshot: Snapshot, path: str) -> str:
         """A binary file has no text."""
@@ -209,8 +234,8 @@ class Snapshots:
         chosen = list(present) if paths is None else [path for path in paths if path in present]
         folder.mkdir(parents=True, exist_ok=True)
         with self.scratch(folder) as git:
-            git.run("read-tree", snapshot)
-            git.feed(chosen, "checkout-index", "--force", "-z", "--stdin")
+            git.feed((f"{present[path]}\t{path}" for path in chosen), "update-index", "-z", "--index-info")
+            git.run("checkout-index", "--force", "--all")
         return chosen
 
 
@@ -219,9 +244,14 @@ def _writes_in_bulk(git: Git) -> bool:
     return [int(number) for number in re.findall(r"\d+", git.text("version"))[:2]] >= [2, 37]
 
 
+@lru_cache(maxsize=8)
+def _files(folder: Path, snapshot: Snapshot) -> Mapping[str, str]:
+    """A snapshot never changes, and each step asks for the same few listings again."""
+    return MappingProxyType(Snapshots(folder).git.tree(snapshot))
+
+
 @lru_cache(maxsize=12)
 def _listed(folder: Path, *command: str) -> Sequence[str]:
-    """A snapshot never changes, and each step asks for the same few listings again."""
     return Snapshots(folder).git.paths(*command)
 
 

@@ -19,7 +19,7 @@ from activities.workspace.snapshots import Snapshots
 from activities.workspace.workspace import Workspace
 from loopwright.domain.proof.rounds import EMPTY, Snapshot
 from loopwright.domain.text.strings import digest
-from loopwright.files import make_once
+from loopwright.files import make_once, write_whole
 
 
 def workspace_name(user: str, task: str) -> str:
@@ -74,15 +74,22 @@ class Workspaces:
 
     @asynccontextmanager
     async def preparing(
-        self, name: str, snapshot: Snapshot, environment: Environment | None
+        self, names: Sequence[str], snapshot: Snapshot, environment: Environment | None
     ) -> AsyncIterator[None]:
-        """Make a copy while the block runs. Its first `use` then writes only the files that differ."""
+        """Make these copies while the block runs, so that a first `use` writes only the files that differ.
 
-        async def prepare() -> None:
-            async with self.use(name, snapshot, purpose=None, environment=environment):
-                pass
+        A copy that exists is left alone, since it may hold an agent's work.
+        """
+        mounts = await self._sandbox.mounts() if environment else Mounts()
 
-        copying = asyncio.create_task(prepare())
+        def prepare(name: str) -> None:
+            root = self.folder / name / "1"
+            if make_once(root.parent, lambda draft: write_whole(draft / "1/busy", "")):
+                mounted = MountedEnvironment(environment, root, mounts) if environment else None
+                Workspace(self._snapshots, root, mounted).reset(snapshot)
+                (root / "busy").unlink()
+
+        copying = asyncio.gather(*(asyncio.to_thread(prepare, name) for name in names))
         try:
             yield
             await copying

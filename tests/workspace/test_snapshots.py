@@ -1,7 +1,12 @@
 import os
+import shutil
+import zlib
 
+import pytest
+
+from activities.workspace.origin import Origin
 from activities.workspace.snapshots import FEWEST_PACKED, Snapshots
-from tests.support.repos import write
+from tests.support.repos import contents_of, git, repository, write
 
 
 def test_a_large_folder_gives_the_same_snapshot_in_a_pack_as_object_by_object(tmp_path):
@@ -18,3 +23,31 @@ def test_a_large_folder_gives_the_same_snapshot_in_a_pack_as_object_by_object(tm
     snapshots.export(packed, copy := tmp_path / "copy")
     assert {path: (copy / path).read_bytes().decode() for path in files} == files
     assert str((copy / "link").readlink()) == "nowhere" and os.access(copy / "run.sh", os.X_OK)
+
+
+@pytest.mark.parametrize("harm", ["none", "packed", "missing", "forged"])
+def test_a_snapshot_holds_the_folders_own_bytes_and_outlasts_its_repository(tmp_path, harm):
+    files = {f"part/{number}.txt": f"{number}\n" for number in range(FEWEST_PACKED)}
+    repo = repository(tmp_path / "repo", files | {"gone.txt": "committed"})
+    name = git(repo, "rev-parse", "HEAD:part/0.txt").strip()
+    stored = repo / ".git/objects" / name[:2] / name[2:]
+    if harm == "packed":
+        git(repo, "repack", "-adq")
+    elif harm != "none":
+        stored.unlink()
+    if harm == "forged":
+        stored.write_bytes(zlib.compress(b"blob 2\0X\n"))
+    git(repo, "update-index", "--assume-unchanged", "part/1.txt")
+    files |= {"part/1.txt": "Y\n", "new.txt": "untracked"}
+    write(repo, {path: files[path] for path in ("part/1.txt", "new.txt")})
+    (repo / "gone.txt").unlink()
+    (snapshots := Snapshots(tmp_path / "snapshots")).create()
+
+    before = contents_of(repo)
+    snapshot = Origin(repo, snapshots, []).snapshot()
+    assert contents_of(repo) == before
+    shutil.rmtree(repo)
+    exported = snapshots.export(snapshot, copy := tmp_path / "copy")
+    assert {path: (copy / path).read_text() for path in exported} == files
+    replaced = snapshots.git.text("hash-object", "--stdin", stdin=b"1\n")  # only the commit had this
+    assert snapshots.has(replaced) == (harm in ("none", "packed"))

@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from activities.environment.build_caches import warmest
+from activities.environment.contents import MOST_FILES_COPIED
 from tests.support.needs import needs
 from tests.support.repos import BROKEN, FIXED, repository, write
 from tests.support.workspace import in_one_way
@@ -70,12 +72,29 @@ async def test_a_change_counts_though_it_was_written_before_another_workspace_bu
     assert await run.check("make", {"a.c": "A\n"}) == "built a.c\nA\nb"
 
 
-async def test_the_home_is_as_the_baselines_check_left_it(person):
+@pytest.mark.parametrize("cached_files", [0, MOST_FILES_COPIED])
+async def test_the_home_is_as_the_baselines_check_left_it(person, cached_files):
     repository(person.repo, {"a": ""})
     run = await person.prepare()
-    assert await run.check(COUNT) == "1"
+    assert await run.check(f"(cd ~; touch $(seq 0 {cached_files})); {COUNT}") == "1"
+    assert warmest(run.environment).home.is_mounted == bool(cached_files)
     assert [await run.maker(COUNT) for _ in range(2)] == ["2", "3"]
     assert [await run.check(COUNT, {"a": text}) for text in "xy"] == ["2", "2"]
+
+
+@in_one_way
+async def test_copies_are_made_ahead_only_where_no_agent_has_one(person):
+    repository(person.repo, {"a": ""})
+    run = await person.prepare()
+    await run.maker("touch unsaved")
+    async with run.project.workspaces.preparing(
+        ["maker", "verifier"], run.baseline.snapshot, run.environment
+    ):
+        pass
+    ahead = run.project.workspaces.folder / "verifier/1/work"
+    assert (ahead / "a").exists() and await run.maker("ls") == "a\nunsaved"
+    async with run.workspace("verifier") as workspace:
+        assert workspace.folder == ahead
 
 
 @in_one_way
