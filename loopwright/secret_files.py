@@ -4,6 +4,7 @@ import fnmatch
 import io
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path, PurePath
 
 from dotenv.parser import parse_stream
@@ -148,10 +149,11 @@ def known_from(path: PurePath, text: str) -> Known:
     named = _named_as_secrets(text)
     long_enough = [value for value in Known.among(named).anywhere if len(value) >= TELLING]
     values = [value for value in long_enough if not _NAME_OF_A_THING.fullmatch(value)]
-    return Known([*filter(is_telling, secrets_in(path, text)), *values], named)
+    return Known([*filter(is_telling, secrets_in(path, text)), *values], list(named))
 
 
-def _named_as_secrets(text: str) -> list[Setting]:
+@lru_cache(maxsize=1)  # `known_from` asks, and then `secrets_in`
+def _named_as_secrets(text: str) -> tuple[Setting, ...]:
     found = []
     for section, name, value in _sections_and_settings(text):
         found += [("password", each) for each in passwords_in(value) if _could_be_secret(each)]
@@ -159,7 +161,7 @@ def _named_as_secrets(text: str) -> list[Setting]:
             _name_says_so(name, value) or _is_among_secrets(section, name, value)
         ):
             found.append((name, value))
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))
 
 
 def _sections_and_settings(text: str) -> Iterator[tuple[str, str, str]]:

@@ -67,7 +67,8 @@ def notice(name: str, **details: object) -> str:
 async def opening(context: ToolContext, role: Role[Any], *, continuing: bool) -> Note:
     """The message that sets an assignment. It is short when the conversation has had one before."""
     briefing, run, diff_pages = context.briefing, context.run, role.diff_pages
-    files = [] if briefing.snapshot == EMPTY else await asyncio.to_thread(context.workspace.files)
+    listed = context.run.snapshots.files
+    files = () if briefing.snapshot == EMPTY else await asyncio.to_thread(listed, briefing.snapshot)
     facts = dict(briefing) | await role.facts(context)
     facts |= {
         "job": run.job,

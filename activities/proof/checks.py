@@ -39,7 +39,7 @@ async def run_checks(resources: Resources, request: RunChecksInput) -> RunChecks
         criteria = [criterion for criterion in request.criteria if criterion.check]
         if request.snapshot is None:
             # The agents' first copies are made meanwhile, so that no round has to wait for them.
-            users = ("verifier",)
+            users = ("maker", "verifier") if request.has_maker_next else ("verifier",)
             names = [workspace_name(user, request.task.id) for user in users]
             async with run.workspaces.preparing(names, request.base, environment):
                 return RunChecksResult(results={each.id: await runner.baseline(each) for each in criteria})

@@ -18,7 +18,7 @@ from loopwright.domain.mission.tasks import parts_in, proved_on
 from loopwright.domain.proof.breaches import Breach, described
 from loopwright.domain.proof.checks import check_title
 from loopwright.domain.proof.rounds import Progress, Result, Results, Snapshot, failed
-from loopwright.domain.proof.state import LoopState
+from loopwright.domain.proof.state import LoopState, tasks_of
 from loopwright.domain.text.strings import Ref, last_lines, listing
 from workflows.runtime.run import Run
 
@@ -49,6 +49,8 @@ async def run_checks(run: Run, progress: Progress, snapshot: Snapshot | None) ->
     request = _checks_input(run, progress, snapshot)
     if snapshot:
         request = request.model_copy(update={"proved_on": proved_on(run.state, progress)})
+    elif progress.task.id in tasks_of(run.state) and progress.latest.work is None:
+        request = request.model_copy(update={"has_maker_next": True})
     return await _measure(run, request, occasion)
 
 

@@ -200,6 +200,7 @@ class RunChecksInput(InWorkspace, frozen=True):
     hidden: dict[str, Snapshot]
     base: Snapshot
     snapshot: Snapshot | None  # None measures the baseline
+    has_maker_next: bool = False
     # Runs of a check are compared for flakiness only within a series. A person's answer starts a new one.
     series: str
     # For a mission's whole: the work of tasks, with the criteria that must still pass under its tests.
