@@ -11,7 +11,7 @@ from loopwright.store import job_costs, ledger, runs
 from loopwright.store.job_costs import JobCosts
 
 NOT_COLUMNS = ("advice", "at_list_prices")
-MOST_SHOWN = 500  # rows of the table, which takes a millisecond to lay out each
+MOST_SHOWN = 100  # rows of the table, which takes a millisecond to lay out each
 
 
 def costs(engine: Engine, run_id: str | None, as_json: bool, as_csv: bool) -> None:

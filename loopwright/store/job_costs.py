@@ -94,29 +94,28 @@ def _each_run(wanted: ColumnElement[bool]) -> Subquery:
     def age(*among: ColumnElement[Any]) -> ColumnElement[int]:
         return func.row_number().over(partition_by=among, order_by=runs.c.started_at.desc())
 
-    payer = func.coalesce(runs.c.about, runs.c.key)
-    billed = select(runs.c.key).where(payer.in_(select(accounts.c.run).where(wanted))).correlate(None)
-    tokens, usd = func.sum(ledger.c.input + ledger.c.output), func.sum(ledger.c.usd)
-    unconfirmed = usd.filter(ledger.c.state == "unconfirmed").label("unconfirmed_usd")
-    spent = (
-        select(payer.label("run"), tokens.label("tokens"), usd.label("usd"), unconfirmed)
-        .add_columns(func.count().filter(IS_LIST_PRICED).label("list_priced_calls"))
-        .join_from(ledger, runs, runs.c.key == ledger.c.run)
-        .where(ledger.c.state != "reserved", ledger.c.run.in_(billed))
-        .group_by(payer)
-        .subquery()
-    )
+    # The ledger is joined directly, since SQLite would scan a subquery of its sums once for each run.
+    billed = runs.alias()  # the run itself, and any reflection on it
+    is_spent = (ledger.c.run == billed.c.key) & (ledger.c.state != "reserved")
+    usd = func.sum(ledger.c.usd)
     return (
-        select(accounts, runs.c.id, runs.c.started_at, spent.c.tokens, spent.c.usd, spent.c.unconfirmed_usd)
-        .add_columns(
-            spent.c.list_priced_calls,
+        select(
+            accounts,
+            runs.c.id,
+            runs.c.started_at,
+            func.sum(ledger.c.input + ledger.c.output).label("tokens"),
+            usd.label("usd"),
+            usd.filter(ledger.c.state == "unconfirmed").label("unconfirmed_usd"),
+            func.count().filter(IS_LIST_PRICED).label("list_priced_calls"),
             age(accounts.c.identity).label("age"),
             # Runs that nobody has judged must not crowd the others out of the recent ones.
             age(accounts.c.identity, accounts.c.adopted.is_(None)).label("age_among_its_like"),
         )
         .join_from(accounts, runs, runs.c.key == accounts.c.run)
-        .outerjoin(spent, spent.c.run == accounts.c.run)
+        .join(billed, (billed.c.key == runs.c.key) | (billed.c.about == runs.c.key))
+        .outerjoin(ledger, is_spent)
         .where(wanted)
+        .group_by(accounts.c.run, runs.c.key)
         .subquery()
     )
 
