@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import sqlite
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 

@@ -80,5 +80,7 @@ def read_whole(db):
         and lessons.newest(db, "proposed")
         and sum(each.usd for each in job_costs.by_job(db)) > 0
     )
+    for key, result in db.execute(select(tables.accounts.c.run, tables.accounts.c.result)).all():
+        assert job_costs.adoption(db, runs.state(db, key)).result in (result, None)
     accepted = dict.fromkeys(("escalated", "mission", "research", "brief"), "accepted")
     assert standings.items() >= (accepted | {"waiting": "deliver", "failed": "failed"}).items()
