@@ -1,6 +1,7 @@
 """What agents have done and are doing now. It is read from their journals, and so costs a run nothing."""
 
 import json
+from base64 import b64decode
 from datetime import UTC, datetime
 from textwrap import indent
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from loopwright.domain.agents.assignments import AgentName, Assignment
 from loopwright.domain.agents.models import Model
 from loopwright.domain.core.state import RunState
 from loopwright.domain.text.strings import duration, last_lines, shorten
-from loopwright.store import overview
+from loopwright.store import overview, texts
 
 # For each tool: what using it is called, and the argument that says on what.
 _TOOLS = {
@@ -114,6 +115,11 @@ class Step(NamedTuple):
         return []
 
 
+class Picture(NamedTuple):
+    content: bytes
+    media_type: str
+
+
 class AgentAtWork(BaseModel):
     agent: str
     round: int | None
@@ -158,6 +164,19 @@ def arguments_of(call: ToolCall) -> dict[str, str]:
         }
     except (ValueError, AttributeError, RecursionError):
         return {"arguments": call.arguments}
+
+
+def picture_in(engine: Engine, entry: Entry) -> Picture | None:
+    if not (isinstance(entry, ToolResult) and entry.image):
+        return None
+    head, _, data = engine.store.read_now(texts.get, entry.image.ref).partition(";base64,")
+    return Picture(b64decode(data), head.removeprefix("data:"))
+
+
+def text_of(entry: Entry) -> str:
+    calls = entry.calls if isinstance(entry, Reply) else []
+    parts = [getattr(entry, "text", entry.model_dump_json(indent=2)), *(call.arguments for call in calls)]
+    return "\n\n".join(filter(None, parts))
 
 
 def at_work(engine: Engine, state: RunState) -> list[AgentAtWork]:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
-from console.client import documents, transcripts
+from console.client import transcripts
 from console.client.engine import Engine
 from console.inbox.rendering import page
 from console.inbox.routing import RUN, Paging, TheEngine, TheRun, ViewedRun
@@ -27,9 +27,9 @@ def whole_entry(
     _talk(engine, run, conversation)
     if not (steps := transcripts.steps(engine, conversation, position, 1)):
         raise HTTPException(404, "The transcript has no such entry.")
-    if image and (picture := documents.picture_in(engine, steps[0].entry)):
+    if image and (picture := transcripts.picture_in(engine, steps[0].entry)):
         return Response(picture.content, 200, {"Content-Security-Policy": POLICY}, picture.media_type)
-    return PlainTextResponse(documents.text_of(steps[0].entry))
+    return PlainTextResponse(transcripts.text_of(steps[0].entry))
 
 
 @router.get(TRANSCRIPT)
