@@ -7,6 +7,7 @@ from temporalio.client import (
     Client,
     ScheduleActionStartWorkflow,
     ScheduleCalendarSpec,
+    ScheduleListDescription,
     ScheduleUpdate,
     ScheduleUpdateInput,
 )
@@ -19,8 +20,12 @@ MARK = "loopwright"  # in the memo of our schedules, since a namespace may hold 
 log = logging.getLogger(__name__)
 
 
+async def our_schedules(client: Client) -> list[ScheduleListDescription]:
+    return [each async for each in await client.list_schedules() if MARK in await each.memo()]
+
+
 async def schedule_names(client: Client) -> list[str]:
-    return sorted([each.id async for each in await client.list_schedules() if MARK in await each.memo()])
+    return sorted(each.id for each in await our_schedules(client))
 
 
 async def correct_schedules(client: Client) -> None:

@@ -1,5 +1,6 @@
 """Jobs that Temporal Schedules start."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -31,13 +32,14 @@ from loopwright.domain.core.job import Job, Kind, parse_job
 from loopwright.domain.core.status import Status
 from loopwright.domain.text.markdown import plain
 from loopwright.time_zones import zone
-from worker.schedules import MARK, schedule_names
+from worker.schedules import MARK, our_schedules, schedule_names
 from worker.supervisor.processes import wait_until
 
 # When the machine wakes, all missed times fire at once, and the last run may still be open. SKIP would then
 # drop them all, and BUFFER_ONE would start two runs if it had closed. CANCEL_OTHER starts only the latest, so
 # the catch-up window can be as long as any absence.
 POLICY = SchedulePolicy(overlap=ScheduleOverlapPolicy.CANCEL_OTHER, catchup_window=timedelta(days=366))
+AT_ONCE = 8  # requests to Temporal, which may be far away
 
 
 class Summary(BaseModel):
@@ -119,9 +121,24 @@ def describe(engine: Engine, name: str) -> Scheduled:
 
 
 def list_all(engine: Engine) -> list[Summary]:
+    return _summaries(engine, engine.call(schedule_names(engine.client)))
+
+
+def due_next(engine: Engine, most: int) -> list[Summary]:
+    """Temporal's list has their times, so only the chosen ones are asked about."""
+    due = sorted(
+        (each.info.next_action_times[0], each.id)
+        for each in engine.call(our_schedules(engine.client))
+        if each.info and each.info.next_action_times and each.schedule and not each.schedule.state.paused
+    )
+    return [each for each in _summaries(engine, [name for _, name in due[:most]]) if each.next_run]
+
+
+def _summaries(engine: Engine, names: list[str]) -> list[Summary]:
     client = engine.client
-    found = (engine.call(_find(client, name)) for name in engine.call(schedule_names(client)))
-    return [_summary(engine, each) for each in found if each]
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        found = threads.map(lambda name: engine.call(_find(client, name)), names)
+        return [_summary(engine, each) for each in found if each]
 
 
 def pause(engine: Engine, name: str) -> None:

@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import get_args
 from unicodedata import normalize
+
+from sqlalchemy import Connection
 
 from console.client.engine import Engine
 from loopwright.domain.core.errors import BadInput, suggest
 from loopwright.domain.core.job import Kind
 from loopwright.domain.core.state import Outcome
 from loopwright.domain.core.status import State, Status
-from loopwright.store import runs
+from loopwright.store import overview, runs
+from loopwright.store.overview import Outline
 
 KINDS = get_args(Kind)
 STATES = ("open", *get_args(State), *get_args(Outcome))
@@ -33,40 +37,50 @@ class RunFilter:
     def __bool__(self) -> bool:
         return bool(self.words.strip() or self.kind or self.state)
 
-    def admits(self, status: Status, whole_goal: Callable[[], str]) -> bool:
-        """A status has only the start of a long goal. The rest is read only if it could decide."""
-        states = (
-            "",
-            status.state,
-            status.outcome or "open",
-            "paused" * (status.paused and not status.outcome),
-        )
-        if self.kind not in ("", status.kind) or self.state not in states:
+    def admits(self, run: Status | Outline, has_later: Callable[[list[str]], bool]) -> bool:
+        """A status has only the start of a long goal. The rest is asked about only if it could decide."""
+        states = ("", run.state, run.outcome or "open", "paused" * (run.paused and not run.outcome))
+        if self.kind not in ("", run.kind) or self.state not in states:
             return False
-        text = _folded(f"{status.id} {status.name or ''} {status.goal} {status.summary}")
+        text = _folded(f"{run.id} {run.name or ''} {run.goal} {run.summary}")
         missing = [word for word in _folded(self.words).split() if word not in text]
-        rest = _folded(whole_goal()) if missing and status.goal.endswith("…") else ""
-        return all(word in rest for word in missing)
+        return not missing or (run.goal.endswith("…") and has_later(missing))
 
 
 def newest(engine: Engine, wanted: RunFilter, most: int) -> list[runs.Published]:
-    return (
-        matching(engine, wanted)[:most]
-        if wanted
-        else engine.reconciled(engine.store.read_now(runs.recent, most))
-    )
+    if not wanted:
+        return engine.reconciled(engine.store.read_now(runs.recent, most))
+    return loaded(engine, keys_of(engine, wanted, most))
 
 
-def matching(engine: Engine, wanted: RunFilter) -> list[runs.Published]:
+def keys_of(engine: Engine, wanted: RunFilter, most: int | None = None) -> list[str]:
     """Not in SQL: SQLite folds the case of ASCII only, and the store cannot know of a terminated run."""
-    listed = engine.reconciled(engine.store.read_now(runs.recent))
-    return [run for run in listed if wanted.admits(run.status, partial(_whole_goal, engine, run.key))]
+    believed_open = engine.store.read_now(runs.recent, only_open=True) if wanted.state else []
+    standing = {run.key: run.status for run in engine.reconciled(believed_open)}
+
+    def search(db: Connection) -> list[str]:
+        found = (
+            key
+            for key, outline in overview.outlines(db)
+            if wanted.admits(standing.get(key, outline), partial(_goal_has, db, key))
+        )
+        return list(islice(found, most))
+
+    return engine.store.read_now(search)
 
 
-def _whole_goal(engine: Engine, key: str) -> str:
-    """Masked, or a search could spell out a secret in it."""
-    state = engine.store.read_now(runs.state, key)
-    return state.mask(state.job.subject)
+def loaded(engine: Engine, keys: list[str]) -> list[runs.Published]:
+    return engine.reconciled(engine.store.read_now(overview.runs_of, keys))
+
+
+def _goal_has(db: Connection, key: str, words: list[str]) -> bool:
+    """Only the masked goal counts, or a search could spell out a secret. The raw job rules most runs out."""
+    stored = _folded(overview.spec_as_json(db, key)).replace("\\", "")  # JSON escapes quotes
+    if not all(word.replace("\\", "") in stored for word in words):
+        return False
+    state = runs.state(db, key)
+    goal = _folded(state.mask(state.job.subject))
+    return all(word in goal for word in words)
 
 
 def _folded(text: str) -> str:

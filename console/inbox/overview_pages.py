@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import date, datetime, time, timedelta
-from operator import attrgetter
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
@@ -54,8 +53,7 @@ def home(engine: TheEngine, number: PageNumber = 1, again: bool = False) -> Resp
 
 def _due_next(engine: Engine) -> list[scheduling.Summary]:
     with suppress(BadInput):  # with Temporal down, nothing is due
-        due = (each for each in scheduling.list_all(engine) if each.next_run)
-        return sorted(due, key=attrgetter("next_run"))[:DUE]
+        return scheduling.due_next(engine, DUE)
     return []
 
 
@@ -74,9 +72,9 @@ def all_runs(
     engine: TheEngine, words: str = "", kind: str = "", state: str = "", number: PageNumber = 1
 ) -> Response:
     if wanted := searching.RunFilter(words, kind, state):
-        found = searching.matching(engine, wanted)
+        found = searching.keys_of(engine, wanted)
         paging = Paging.over(count := len(found), ROWS, number)
-        listed = found[paging.start :][:ROWS]
+        listed = searching.loaded(engine, found[paging.start :][:ROWS])
     else:
         paging = Paging.over(count := engine.store.read_now(overview.run_count), ROWS, number)
         listed = engine.reconciled(engine.store.read_now(runs.recent, ROWS, skip=paging.start))

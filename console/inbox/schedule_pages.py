@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, HTTPException, Response
 from fastapi.responses import RedirectResponse
 
-from console.client import scheduling
+from console.client import scheduling, searching
 from console.client.engine import Engine
 from console.client.jobs import JobRequest
 from console.client.patience import advice_on_patience
@@ -24,8 +24,9 @@ def all_schedules(engine: TheEngine) -> Response:
         listed = scheduling.list_all(engine)
     except BadInput as error:  # only Temporal knows the schedules
         return page("schedules.html", listed=[], outage=engine.outage() or str(error))
-    read = engine.store.read_now
-    latest = {each.name: engine.reconciled(read(overview.runs_named, each.name, 1)) for each in listed}
+    keys = engine.store.read_now(overview.latest_named, [each.name for each in listed])
+    found = {run.key: run for run in searching.loaded(engine, list(keys.values()))}
+    latest = {name: found.get(key) for name, key in keys.items()}
     return page("schedules.html", listed=listed, latest=latest, outage=engine.outage() if listed else None)
 
 

@@ -1,16 +1,34 @@
 """What the inbox reads: a page at a time, and sums that touch no run's state."""
 
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, func, select
 
 from loopwright.domain.agents.assignments import AgentName
 from loopwright.domain.agents.models import Model
 from loopwright.domain.text.money import spent
 from loopwright.store.ledger import IS_LIST_PRICED, UNCONFIRMED
+from loopwright.store.pruning import batches
 from loopwright.store.runs import Published, matching
-from loopwright.store.tables import accounts, events, journal, ledger, runs
+from loopwright.store.tables import accounts, events, journal, ledger, publications, runs
+
+_SPEC = select(publications.c.charter).where(publications.c.run == bindparam("key"))
+
+
+class Outline(BaseModel):
+    """The fields of a `Status` by which a run is found. They parse in a fraction of its time."""
+
+    id: str
+    name: str | None = None
+    kind: str
+    goal: str
+    summary: str
+    state: str
+    paused: bool
+    outcome: str | None
 
 
 class ConversationSummary(NamedTuple):
@@ -57,12 +75,35 @@ def run_count(db: Connection) -> int:
     return db.execute(select(func.count()).where(runs.c.about.is_(None))).scalar_one()
 
 
+def outlines(db: Connection) -> Iterator[tuple[str, Outline]]:
+    """Of every run, by its key, newest first."""
+    query = select(runs.c.key, publications.c.status).join(publications, publications.c.run == runs.c.key)
+    rows = db.execute(query.where(runs.c.about.is_(None)).order_by(runs.c.started_at.desc())).all()
+    return ((key, Outline.model_validate_json(status)) for key, status in rows)
+
+
+def spec_as_json(db: Connection, key: str) -> str:
+    saved: str = db.execute(_SPEC, {"key": key}).scalar_one()
+    return saved
+
+
+def runs_of(db: Connection, keys: list[str]) -> list[Published]:
+    return [run for batch in batches(keys) for run in matching(db, runs.c.key.in_(batch))]
+
+
 def runs_named(db: Connection, name: str, most: int) -> list[Published]:
     """The latest runs of the job with this `name`."""
     named = select(runs.c.key).join(accounts, accounts.c.run == runs.c.key).where(accounts.c.identity == name)
     return matching(
         db, runs.c.key.in_(db.scalars(named.order_by(runs.c.started_at.desc()).limit(most)).all())
     )
+
+
+def latest_named(db: Connection, names: list[str]) -> dict[str, str]:
+    """The key of the latest run of each job with one of these names."""
+    named = select(accounts.c.identity, runs.c.key).join(runs, runs.c.key == accounts.c.run)
+    oldest_first = named.where(accounts.c.identity.in_(names)).order_by(runs.c.started_at)
+    return dict(db.execute(oldest_first).tuples().all())
 
 
 def conversations(db: Connection, key: str) -> list[ConversationSummary]:
