@@ -2,27 +2,11 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager
-
-from mcp import Client, StdioServerParameters
 
 from loopwright.store import runs
+from tests.support.hosts import hosted
 from tests.support.repos import CHECK, FIXED, branches
 from tests.support.scripts import Hold, approves, requests, writes
-from tests.support.stack import BIN
-
-
-@asynccontextmanager
-async def hosted(stack, folder):
-    command = StdioServerParameters(command=str(BIN / "loopwright"), args=["mcp"], env=stack.env, cwd=folder)
-    async with Client(command) as client:
-
-        async def use(tool, fails=False, **arguments):
-            result = await client.call_tool(tool, arguments)
-            assert result.is_error == fails, result.content
-            return result.structured_content or result.content[0].text
-
-        yield client, use
 
 
 def test_a_host_starts_and_follows_work_but_cannot_decide(stack, scripted, repo):

@@ -1,11 +1,28 @@
-"""A model for Claude Code or Codex as people run them, with all their own tools. It calls one of ours."""
+"""MCP hosts: a bare client, and a model that makes Claude Code or Codex call one of our tools."""
 
 import json
+from contextlib import asynccontextmanager
+
+from mcp import Client, StdioServerParameters
 
 from loopwright.domain.agents.models import Usage
 from loopwright.testing import Call, Say, messages, responses
 from loopwright.testing.listener import Listener, Response
 from loopwright.testing.wire import Answer
+from tests.support.stack import BIN
+
+
+@asynccontextmanager
+async def hosted(stack, folder):
+    command = StdioServerParameters(command=str(BIN / "loopwright"), args=["mcp"], env=stack.env, cwd=folder)
+    async with Client(command) as client:
+
+        async def use(tool, fails=False, **arguments):
+            result = await client.call_tool(tool, arguments)
+            assert result.is_error == fails, result.content
+            return result.structured_content or result.content[0].text
+
+        yield client, use
 
 
 class HostsModel:
