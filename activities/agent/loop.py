@@ -14,6 +14,7 @@ from activities.agent.conversation import Conversation
 from activities.agent.prompting import notice, opening, system_prompt
 from activities.agent.role import Role
 from activities.agent.transcript import Ended, Note, Setup
+from activities.agent.yielding import is_time_to_yield
 from activities.browser.session import BrowserInUse
 from activities.models.computer_use import DESKTOP
 from activities.models.types import ContextFull, Rejected, Reply, Request, Stop, ToolCall, ToolResult
@@ -29,9 +30,6 @@ from loopwright.domain.core.errors import explain, suggest
 from loopwright.domain.core.steering import PersonMessage
 from loopwright.domain.text.strings import abridge, shorten
 
-# One activity takes turns up to these limits. It then yields, so that the workflow can save and see signals.
-TURNS_AN_ACTIVITY = 50
-SECONDS_AN_ACTIVITY = 30
 USABLE_CONTEXT = 0.85
 MOST_REJECTED_TRANSCRIPTS = 3  # before a person is asked
 
@@ -56,7 +54,7 @@ class Agent:
             return Yielded(wait=deferred.wait)
 
     async def _take_steps(self) -> TurnsEnd:
-        turns, deadline = 0, time.monotonic() + SECONDS_AN_ACTIVITY
+        turns, began = 0, time.monotonic()
         while self.assignment not in self.conversation.endings:
             if self.conversation.unanswered and not self.conversation.handing_off:
                 if asked := await self._answer(self.conversation.unanswered[0]):
@@ -65,7 +63,7 @@ class Agent:
                 await self.give_up(reason)
             elif note := await self._next_note():
                 await self.conversation.append(note)
-            elif self._should_yield(turns, deadline) or not await self._take_turn():
+            elif self._should_yield(turns, began) or not await self._take_turn():
                 return Yielded()
             else:
                 turns += 1
@@ -81,10 +79,10 @@ class Agent:
             return False
         return not await self.context.run.is_backlog_pressed_for_time()
 
-    def _should_yield(self, turns: int, deadline: float) -> bool:
+    def _should_yield(self, turns: int, began: float) -> bool:
         if self.context.sessions.at_stake:  # the next activity may go to a worker that does not have them
             return False
-        return turns >= TURNS_AN_ACTIVITY or time.monotonic() > deadline
+        return is_time_to_yield(self.context.run.key, turns, began)
 
     async def _open_assignment(self) -> None:
         conversation = self.conversation

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from activities.agent.loop import TURNS_AN_ACTIVITY
+from activities.agent.yielding import TURNS_AN_ACTIVITY
 from loopwright.testing import call
 from tests.support.browsing import browses, clicks, opens
 from tests.support.needs import needs, needs_chromium
