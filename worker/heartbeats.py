@@ -1,4 +1,4 @@
-"""Fits each activity's heartbeat timeout to how often this worker's heartbeats reach the server."""
+"""Fits each activity's heartbeat timeout to the server, and to how busy this worker is."""
 
 from datetime import timedelta
 from typing import Any
@@ -12,18 +12,16 @@ from temporalio.worker import (
     WorkflowOutboundInterceptor,
 )
 
-SLACK = timedelta(seconds=3)
+from activities.runtime.heartbeats import heartbeat_timeout
 
 
 class HeartbeatTimeouts(Interceptor):
     """Replay does not compare timeouts, so the interval can change while runs are open."""
 
     def __init__(self, interval: timedelta) -> None:
-        timeout = 2 * interval + SLACK  # one heartbeat may be lost, and the next may be late
-
         class Outbound(WorkflowOutboundInterceptor):
             def start_activity(self, input: StartActivityInput) -> workflow.ActivityHandle[Any]:
-                input.heartbeat_timeout = timeout
+                input.heartbeat_timeout = heartbeat_timeout(interval)
                 return self.next.start_activity(input)
 
         class Inbound(WorkflowInboundInterceptor):

@@ -31,6 +31,7 @@ from activities.notices import sending
 from activities.proof import audit, checks, hunks, reproductions
 from activities.runtime import checkpoints, forecasting, saved_state, schedules, upgrading
 from activities.runtime.context import Resources
+from activities.runtime.pulses import PULSE_SECONDS
 from activities.sandbox import Sandbox
 from activities.secrets.scrubbing import scrub
 from activities.sources.fetcher import Fetcher
@@ -200,7 +201,7 @@ def _worker(client: Client, resources: Resources) -> Worker:
         max_concurrent_activities=ACTIVITIES_AT_ONCE,
         interceptors=[DocumentReader(resources.store), HeartbeatTimeouts(heartbeat_interval)],
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
-        max_heartbeat_throttle_interval=heartbeat_interval,
+        max_heartbeat_throttle_interval=timedelta(seconds=PULSE_SECONDS / 2),  # attempts pace their own
         workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(4),
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         graceful_shutdown_timeout=timedelta(seconds=resources.settings.worker.drain_seconds),

@@ -1,8 +1,7 @@
 """One attempt at an activity: it heartbeats, keeps the run's clock, and stops if it has been frozen."""
 
-import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -10,14 +9,14 @@ from pathlib import Path
 
 from temporalio import activity
 
+from activities.runtime.heartbeats import heartbeats
+from activities.runtime.pulses import PULSE_SECONDS, pulsing
 from loopwright import disk
 from loopwright.domain.core import activity_types as types
 from loopwright.domain.core.activity_types import Event
 from loopwright.store import fences, ledger, runs
 from loopwright.store.database import Store
-from loopwright.store.fences import FencingToken, Superseded
-
-PULSE_SECONDS = 1.0
+from loopwright.store.fences import FencingToken
 
 # What a person calls the activities that last long enough to be interrupted.
 _STEPS = {
@@ -57,14 +56,12 @@ async def heartbeating(store: Store, home: Path, run: str | None) -> AsyncIterat
     info = activity.info()
     async with AsyncExitStack() as living:
         if info.heartbeat_timeout:
-            await living.enter_async_context(
-                _heartbeats(info.heartbeat_timeout.total_seconds() + PULSE_SECONDS)
-            )
+            await living.enter_async_context(heartbeats(info.heartbeat_timeout))
         await disk.room(home)
         if run:
             store = store.rows_of(run)
-            living.enter_context(_Clock(store, home, token := this_attempt(run)).running())
-            await store.write(fences.take, token)
+            living.enter_context(_Clock(store, home, run).running())
+            await store.write(fences.take, token := this_attempt(run))
         if run and info.attempt > 1:
             text = (
                 f"{_STEPS.get(info.activity_type, 'A step')} was cut short. This is attempt {info.attempt}."
@@ -75,34 +72,11 @@ async def heartbeating(store: Store, home: Path, run: str | None) -> AsyncIterat
         yield
 
 
-@asynccontextmanager
-async def _heartbeats(longest_silence: float) -> AsyncIterator[None]:
-    """Heartbeats every second, and cancels the attempt if it has missed them for `longest_silence`.
-
-    That happens when the process was frozen. Temporal has by then started another attempt, so this one must
-    send nothing more.
-    """
-
-    def beat() -> None:
-        activity.heartbeat(*activity.info().heartbeat_details)
-        if not silence.expired() and (now := asyncio.get_running_loop().time()) < (silence.when() or 0):
-            silence.reschedule(now + longest_silence)
-
-    try:
-        async with asyncio.timeout(longest_silence) as silence:
-            with pulsing(beat):
-                yield
-    except TimeoutError:
-        if silence.expired():
-            raise Superseded("the worker stood still for longer than the heartbeat timeout") from None
-        raise
-
-
 @dataclass
 class _Clock:
     store: Store
     home: Path
-    token: FencingToken
+    run: str
     ticked: float = field(default_factory=time.monotonic)
     stops: int = 0
 
@@ -110,7 +84,8 @@ class _Clock:
         previous, self.ticked = self.ticked, time.monotonic()
         if not self.stops and not disk.shortage(self.home):  # waiting for room is not work
             # A gap of over three pulses means that the process was frozen or asleep, which is not work.
-            self.store.write_soon(ledger.tick, self.token, min(self.ticked - previous, 3 * PULSE_SECONDS))
+            worked = min(self.ticked - previous, 3 * PULSE_SECONDS)
+            self.store.write_with_others(ledger.tick, (self.run, worked))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -136,17 +111,3 @@ def clock_stopped() -> Iterator[None]:
     finally:
         clock.tick()
         clock.stops -= 1
-
-
-@contextmanager
-def pulsing(action: Callable[[], None]) -> Iterator[None]:
-    async def repeat() -> None:
-        while True:
-            await asyncio.sleep(PULSE_SECONDS)
-            action()
-
-    pulse = asyncio.create_task(repeat())
-    try:
-        yield
-    finally:
-        pulse.cancel()

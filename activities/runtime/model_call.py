@@ -14,10 +14,11 @@ from temporalio import activity
 from activities.models.pricing import TOKENS_PER_SEARCH
 from activities.models.types import NoCapacity, ProviderError, Reply, Request, Transient
 from activities.models.usage_estimate import CallProgress
-from activities.runtime.attempts import PULSE_SECONDS, clock_stopped, pulsing, this_attempt
+from activities.runtime.attempts import clock_stopped, this_attempt
 from activities.runtime.context import RunContext
 from activities.runtime.failures import Held, OutOfBudget
 from activities.runtime.locks import lock_for
+from activities.runtime.pulses import PULSE_SECONDS, pulsing
 from activities.runtime.throttle import Throttle
 from loopwright.domain.agents.assignments import AgentName
 from loopwright.domain.agents.cooldown import Cooldown
@@ -132,28 +133,22 @@ class ModelCall:
     def _reserve(self, db: Connection) -> ledger.Ruling | Cooldown:
         if cooldown := self._throttle.holding_back(db):
             return cooldown
-        if not self._is_capped:
-            return ledger.reserve(db, self._token, self._uncapped_lease(db))
-        ruling = ledger.reserve(db, self._token, self._lease)
-        if ruling == "granted" and self._least_output < self._request.max_output:
-            self._request = replace(self._request, max_output=self._enlarged_cap(db))
-        return ruling
-
-    def _uncapped_lease(self, db: Connection) -> ledger.Lease:
-        """The longest reply's cost, or else all that is left, so that only one call can overspend."""
-        left = ledger.unspent(db, self._run.key) - ROUNDING_USD
-        return self._lease._replace(usd=max(self._lease.usd, min(self._worst_case(HIGHEST_CAP), left)))
-
-    def _enlarged_cap(self, db: Connection) -> int:
-        """As much of the output beyond the least as the run can spare the money for."""
+        standing, usd = ledger.Standing(db, self._token), self._lease.usd
         least, most = self._least_output, self._request.max_output
-        wanted = self._worst_case(most) - self._lease.usd
-        spared = ledger.enlarge(db, self._run.key, self._lease.id, wanted)
-        return most if spared >= wanted else least + int((most - least) * spared / wanted)
+        wanted = self._worst_case(most)
+        # With no cap it takes all that is left, if that is less, so that only one call can overspend.
+        room = standing.spare if self._is_capped else standing.unspent - ROUNDING_USD
+        taken = max(usd, min(wanted, room))
+        ruling = standing.reserve(self._lease._replace(usd=taken))
+        if ruling == "granted" and self._is_capped and taken < wanted:
+            cap = least + int((most - least) * (taken - usd) / (wanted - usd))
+            self._request = replace(self._request, max_output=cap)
+        return ruling
 
     def _renew(self) -> None:
         if not self._is_over:
-            self._run.own_rows.write_soon(ledger.renew, self._lease.id, self._most_so_far(PULSE_SECONDS))
+            accrued = self._most_so_far(PULSE_SECONDS)
+            self._run.own_rows.write_with_others(ledger.renew, (self._lease.id, accrued))
 
     def _renew_soon(self) -> None:
         """The provider's count replaces the estimate. The delay spares an instant reply this write."""

@@ -20,10 +20,12 @@ class Throttle:
         self._run, self._model = run, model.without_effort
         # Limits hold for an account and a model, whatever the effort. A new key or address starts afresh.
         self.key = run.catalog.identity(model._replace(effort=None))
+        self._has_met_one = False
 
     def holding_back(self, db: Connection) -> Cooldown | None:
         """The cool-down, if it leaves no place for another call just now."""
         cooldown = self._current(db)
+        self._has_met_one = bool(cooldown)
         is_full = cooldown and ledger.in_flight(db, self._model) >= cooldown.places(time.time())
         return cooldown if is_full else None
 
@@ -41,7 +43,7 @@ class Throttle:
 
     def note_reply(self, db: Connection, sent_at: float) -> None:
         """A call that was let in before the last setback says nothing about the limit now."""
-        if (cooldown := self._current(db)) and sent_at >= cooldown.failed_at:
+        if self._has_met_one and (cooldown := self._current(db)) and sent_at >= cooldown.failed_at:
             cooldowns.put(db, self.key, cooldown.after_a_reply())
 
     def leave_long_waits_to_the_workflow(self, cooldown: Cooldown | None) -> None:

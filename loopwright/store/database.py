@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from copy import copy
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from sqlalchemy import URL, Connection, inspect, make_url, text
 from sqlalchemy.exc import SQLAlchemyError
@@ -36,6 +36,7 @@ class Store:
             ) from None
         self._writer = Writer(self._engine, waits_for_room=waits_for_room)
         self._run: str | None = None
+        self._gathered: dict[object, list[Any]] = {}
 
     def rows_of(self, run: str) -> Self:
         """The same store, for writes that touch only this run's rows and so need not wait for other runs."""
@@ -59,6 +60,14 @@ class Store:
     def write_soon(self, operation: Operation[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         """It is done before any later write of this process, and nobody hears if it fails."""
         self._writer.submit(Write(lambda db: operation(db, *args, **kwargs), None, self._run))
+
+    def write_with_others(self, operation: Callable[[Connection, list[T]], object], item: T) -> None:
+        """Like `write_soon`, but once for all the items that come in this pass of the event loop."""
+        loop = asyncio.get_running_loop()
+        items = self._gathered.setdefault(key := (loop, operation, self._run), [])
+        if not items:
+            loop.call_soon(lambda: self.write_soon(operation, self._gathered.pop(key)))
+        items.append(item)
 
     def close(self) -> None:
         self._writer.close()

@@ -5,12 +5,14 @@ nothing was billed, or written off if the reply was lost.
 """
 
 import time
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Double,
+    Executable,
     Label,
     Row,
     bindparam,
@@ -90,15 +92,18 @@ _BALANCE = select(
     runs.c.held,
     UNCONFIRMED_WITH_JOBS,
 ).where(_THIS_RUN)
-_RESERVED = _LIMITS.add_columns(_total("reserved"), runs.c.backlog, runs.c.is_beyond_backlog)
 _OF_A_BACKLOG = select(
     USD_WITH_JOBS.element.label("usd_spent"), runs.c.usd_limit, _total("reserved", ledger.c.backlog)
 ).where(_THIS_RUN)
-_STANDING = _RESERVED.add_columns(fences.EPOCH.scalar_subquery().label("epoch"))
+_STANDING = _LIMITS.add_columns(
+    _total("reserved"),
+    runs.c.backlog,
+    runs.c.is_beyond_backlog,
+    fences.EPOCH.scalar_subquery().label("epoch"),
+)
 _RESERVE = insert(ledger)
 _LEASE = select(ledger.c.run, ledger.c.backlog, ledger.c.state, ledger.c.usd).where(_THIS_LEASE)
 _CHANGE = update(ledger).where(_THIS_LEASE)
-_ENLARGE = _CHANGE.values(usd=ledger.c.usd + bindparam("more"))
 _SPEND = update(runs).where(_THIS_RUN).values(usd_spent=runs.c.usd_spent + bindparam("usd"))
 _SPEND_ON_JOBS = update(runs).where(_THIS_RUN).values(usd_of_jobs=runs.c.usd_of_jobs + bindparam("usd"))
 _NOW, _WORKED = bindparam("now", type_=Double), bindparam("worked", type_=Double)
@@ -112,6 +117,16 @@ _TICK = (
     )
 )
 _RENEW = _CHANGE.where(ledger.c.state == "reserved")
+_ACCRUED = case((ledger.c.accrued_usd < ledger.c.usd, ledger.c.accrued_usd), else_=ledger.c.usd)
+_LOST = (
+    update(ledger)
+    .where(ledger.c.state == "reserved")
+    .values(state="unconfirmed", usd=_ACCRUED)
+    .returning(ledger.c.run, ledger.c.backlog, ledger.c.usd)
+)
+_LOST_IN_A_CONVERSATION = _LOST.where(
+    ledger.c.run == bindparam("of_run"), ledger.c.conversation == bindparam("name")
+)
 _IN_FLIGHT = select(ledger.c.model).where(
     ledger.c.run.in_(select(runs.c.key).where(~runs.c.finished)),
     ledger.c.state == "reserved",
@@ -123,53 +138,56 @@ def balance(db: Connection, run: str) -> Balance:
     return Balance(*db.execute(_BALANCE, {"run": run}).one())
 
 
+class Standing:
+    """What a run has left, as one write finds it, so that a lease can be sized before it is taken."""
+
+    def __init__(self, db: Connection, token: FencingToken) -> None:
+        self._db, self._token = db, token
+        self._account = account = db.execute(_STANDING, {"run": token.run, "fence": token.name}).one()
+        fences.check(token, account.epoch)
+        self._budgets = [account]  # all that a call must fit
+        if account.backlog and not account.is_beyond_backlog:
+            self._budgets.append(db.execute(_OF_A_BACKLOG, {"run": account.backlog}).one())
+
+    @property
+    def unspent(self) -> float:
+        return float(min(each.usd_limit - each.usd_spent for each in self._budgets))
+
+    @property
+    def spare(self) -> float:
+        """How large a lease may grow without making other calls wait."""
+        shares = (
+            (each.usd_limit - each.usd_spent) * SPARE_SHARE - each.usd_reserved for each in self._budgets
+        )
+        return float(min(shares))
+
+    def reserve(self, lease: Lease) -> Ruling:
+        """Takes the lease if the budget allows. `wait` means that it would fit but for other open leases."""
+        account, token, now = self._account, self._token, time.time()
+        if account.held:
+            return "held"
+        if account.seconds_used >= account.seconds_limit:
+            return "minutes"
+        for budget in self._budgets:
+            if budget.usd_spent + lease.usd > budget.usd_limit:
+                return "usd" if budget is account else "backlog"
+        if any(each.usd_spent + lease.usd + each.usd_reserved > each.usd_limit for each in self._budgets):
+            theirs = ledger.c.backlog == account.backlog if account.backlog else ledger.c.run == token.run
+            _write_off(self._db, _LOST.where(theirs, ledger.c.renewed_at < now - LEASE_SECONDS))
+            return "wait"
+        row = {"run": token.run, "conversation": token.name, "state": "reserved", "renewed_at": now}
+        self._db.execute(_RESERVE, row | lease._asdict() | {"backlog": account.backlog})
+        return "granted"
+
+
 def reserve(db: Connection, token: FencingToken, lease: Lease) -> Ruling:
-    """Takes the lease if the budget allows. `wait` means that it would fit but for other open leases."""
+    return Standing(db, token).reserve(lease)
+
+
+def renew(db: Connection, accrued: Sequence[tuple[str, float]]) -> None:
+    """Takes leases, each with the most that it can have cost by its next renewal."""
     now = time.time()
-    account = db.execute(_STANDING, {"run": token.run, "fence": token.name}).one()
-    fences.check(token, account.epoch)
-    if account.held:
-        return "held"
-    if account.seconds_used >= account.seconds_limit:
-        return "minutes"
-    budgets = _budgets(db, account)
-    for budget in budgets:
-        if budget.usd_spent + lease.usd > budget.usd_limit:
-            return "usd" if budget is account else "backlog"
-    if any(each.usd_spent + lease.usd + each.usd_reserved > each.usd_limit for each in budgets):
-        theirs = ledger.c.backlog == account.backlog if account.backlog else ledger.c.run == token.run
-        _write_off(db, theirs & (ledger.c.renewed_at < now - LEASE_SECONDS))
-        return "wait"
-    row = {"run": token.run, "conversation": token.name, "state": "reserved", "renewed_at": now}
-    db.execute(_RESERVE, row | lease._asdict() | {"backlog": account.backlog})
-    return "granted"
-
-
-def _budgets(db: Connection, account: Row[*tuple[Any, ...]]) -> list[Row[*tuple[Any, ...]]]:
-    """All that a run's call must fit: its own, and its backlog's."""
-    if not account.backlog or account.is_beyond_backlog:
-        return [account]
-    return [account, db.execute(_OF_A_BACKLOG, {"run": account.backlog}).one()]
-
-
-def unspent(db: Connection, run: str) -> float:
-    budgets = _budgets(db, db.execute(_RESERVED, {"run": run}).one())
-    return float(min(each.usd_limit - each.usd_spent for each in budgets))
-
-
-def enlarge(db: Connection, run: str, lease: str, wanted_usd: float) -> float:
-    """Adds to a reservation what the run can spare without making other calls wait, and returns that."""
-    budgets = _budgets(db, db.execute(_RESERVED, {"run": run}).one())
-    spare: float = min(
-        (each.usd_limit - each.usd_spent) * SPARE_SHARE - each.usd_reserved for each in budgets
-    )
-    usd = min(wanted_usd, max(spare, 0))
-    db.execute(_ENLARGE, {"lease": lease, "more": usd})
-    return usd
-
-
-def renew(db: Connection, lease: str, accrued_usd: float) -> None:
-    db.execute(_RENEW, {"lease": lease, "renewed_at": time.time(), "accrued_usd": accrued_usd})
+    db.execute(_RENEW, [{"lease": lease, "renewed_at": now, "accrued_usd": usd} for lease, usd in accrued])
 
 
 def in_flight(db: Connection, model: str) -> int:
@@ -207,29 +225,27 @@ def _spend(db: Connection, call: Row[*tuple[Any, ...]], usd: float) -> None:
 
 
 def write_off_conversation(db: Connection, token: FencingToken) -> None:
-    _write_off(db, (ledger.c.run == token.run) & (ledger.c.conversation == token.name))
+    _write_off(db, _LOST_IN_A_CONVERSATION, of_run=token.run, name=token.name)
 
 
 def write_off_run(db: Connection, run: str) -> None:
-    _write_off(db, ledger.c.run == run)
+    _write_off(db, _LOST.where(ledger.c.run == run))
 
 
-def _write_off(db: Connection, which: ColumnElement[bool]) -> None:
+def _write_off(db: Connection, lost: Executable, **parameters: str) -> None:
     """Their worker is silent. A dead worker's connections close, so each counts as of its last renewal."""
-    lost = update(ledger).where(ledger.c.state == "reserved", which)
-    accrued = case((ledger.c.accrued_usd < ledger.c.usd, ledger.c.accrued_usd), else_=ledger.c.usd)
-    written_off = lost.values(state="unconfirmed", usd=accrued)
-    for call in db.execute(written_off.returning(ledger.c.run, ledger.c.backlog, ledger.c.usd)).all():
+    for call in db.execute(lost, parameters).all():
         _spend(db, call, call.usd)
 
 
-def tick(db: Connection, attempt: FencingToken, seconds: float) -> None:
-    """Adds working time and renews the attempt's leases.
+def tick(db: Connection, worked: Sequence[tuple[str, float]]) -> None:
+    """Takes runs, each with the seconds that one of its attempts has worked.
 
     It adds no more than has passed since the run's last tick, so parallel activities do not count the same
     second twice.
     """
-    db.execute(_TICK, {"run": attempt.run, "now": time.time(), "worked": seconds})
+    for run, longest in dict(sorted(worked)).items():
+        db.execute(_TICK, {"run": run, "now": time.time(), "worked": longest})
 
 
 def statement(db: Connection, run: str) -> list[Line]:

@@ -27,6 +27,9 @@ def test_calls_in_flight_and_lost_calls_of_every_job_count_against_the_total(set
                 backlogs.follow(db, state)
                 fences.take(db, fences.FencingToken(key, key, 1))
 
+        def standing():
+            return ledger.Standing(db, fences.FencingToken("a", "a", 1))
+
         def reserve(key, lease, usd):
             return ledger.reserve(
                 db, fences.FencingToken(key, key, 1), ledger.Lease(lease, "", "maker", "m", usd)
@@ -37,12 +40,12 @@ def test_calls_in_flight_and_lost_calls_of_every_job_count_against_the_total(set
             "wait",
             "backlog",
         ]
-        assert ledger.enlarge(db, "a", "1", 5) == 0
+        assert standing().spare < 0
         ledger.settle(db, "1", 1, Usage(), "m")
         assert reserve("b", "2", 3) == "granted"
         ledger.write_off_run(db, "b")
         total = ledger.balance(db, "night")
-        assert (total.usd_spent, total.usd_unconfirmed, ledger.unspent(db, "a")) == (4, 3, 1)
+        assert (total.usd_spent, total.usd_unconfirmed, standing().unspent) == (4, 3, 1)
         assert [reserve("a", "3", 2), reserve("a", "3", 10)] == ["backlog", "usd"]
 
     with closing(Store(settings)) as store:

@@ -101,9 +101,9 @@ async def test_concurrent_reservations_never_exceed_the_budget(store):
 async def test_a_lease_that_nobody_renews_becomes_unconfirmed_spend(store):
     for name, usd in (("lost", 0.3), ("of an earlier release", 0.2), ("alive", 0.4)):
         await store.write(ledger.reserve, PEN, lease(name, usd))
-    await store.write(ledger.renew, "lost", 0.05)
+    await store.write(ledger.renew, [("lost", 0.05)])
     await store.write(lambda db: db.execute(text("UPDATE ledger SET renewed_at = 0")))
-    await store.write(ledger.renew, "alive", 0.01)
+    await store.write(ledger.renew, [("alive", 0.01), ("settled", 9)])
     assert [await store.read(ledger.in_flight, model) for model in ("a:b", "a:bb")] == [1, 0]
 
     assert await store.write(ledger.reserve, PEN, lease("next", 0.2)) == "wait"
@@ -118,14 +118,15 @@ async def test_a_lease_that_nobody_renews_becomes_unconfirmed_spend(store):
 async def test_larger_caps_take_only_a_third_of_what_is_unspent(store):
     spared = []
     for name in "abc":
-        assert await store.write(ledger.reserve, PEN, lease(name, 0.05)) == "granted"
-        spared.append(await store.write(ledger.enlarge, "run", name, 0.15))
-    assert spared == pytest.approx([0.15, 1 / 3 - 0.25, 0])
+        spared.append((await store.read(ledger.Standing, PEN)).spare)
+        usd = max(0.05, min(0.2, spared[-1]))
+        assert await store.write(ledger.reserve, PEN, lease(name, usd)) == "granted"
+    assert spared == pytest.approx([1 / 3, 1 / 3 - 0.2, 0])
     assert await store.write(ledger.reserve, PEN, lease("the rest", 0.62)) == "wait"
 
 
 async def test_parallel_activities_share_one_clock(store):
-    await asyncio.gather(*(store.write(ledger.tick, PEN, 20) for _ in range(5)))
+    await asyncio.gather(*(store.write(ledger.tick, [("run", 20), ("run", 1)]) for _ in range(5)))
     assert 20 <= (await store.read(ledger.balance, "run")).seconds_used < 40
 
 
