@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote as escape
 
 import httpx2
-from pydantic_core import PydanticSerializationError, from_json, to_json
+import orjson
 
 from activities.models.clients import client_for, headers_for, import_sdk
 from activities.models.credentials import Credentials, SignIn
@@ -138,7 +138,7 @@ class Connection:
         moves_model_to_path = self.endpoint.provider.cloud in ("bedrock", "vertex")
         return await self._client.post(
             path,
-            **({"body": from_json(body)} if moves_model_to_path else {"content": body}),
+            **({"body": orjson.loads(body)} if moves_model_to_path else {"content": body}),
             options={"headers": self._headers},
             cast_to=object,
             stream=True,
@@ -169,6 +169,6 @@ async def _watched(events: AsyncIterator[Json], progress: CallProgress) -> Async
 
 def _encode(body: Json) -> bytes:
     try:
-        return to_json(body)
-    except PydanticSerializationError:  # a lone surrogate, as in a file name that is not UTF-8
+        return orjson.dumps(body)
+    except TypeError:  # a lone surrogate, as in a file name that is not UTF-8, or an enormous integer
         return json.dumps(body, ensure_ascii=False).encode(errors="replace")

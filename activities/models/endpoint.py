@@ -46,6 +46,7 @@ class Providers:
         self._keys_file = settings.home / ".env"
         self._known: Mapping[str, Provider] = settings.all_providers()
         self._variables = settings.variables()
+        self._endpoints: dict[str, Endpoint] = {}
 
     def __getitem__(self, name: str) -> Provider:
         if name not in self._known:
@@ -59,6 +60,11 @@ class Providers:
         return self._variables.get(self[name].key_variable or "", "").strip() or None
 
     def endpoint(self, name: str) -> Endpoint:
+        if name not in self._endpoints or self[name].is_program:  # a program may move
+            self._endpoints[name] = self._find_endpoint(name)
+        return self._endpoints[name]
+
+    def _find_endpoint(self, name: str) -> Endpoint:
         provider, key = self[name], self.key(name)
         variable = provider.key_variable
         if provider.api_key_env and not key:

@@ -14,6 +14,11 @@ from loopwright.store.tables import journal, runs
 _MAILBOX = select(runs.c.steering).where(runs.c.key == bindparam("run"))
 _MAILBOX_AND_EPOCH = _MAILBOX.add_columns(fences.EPOCH.scalar_subquery())
 _APPEND = insert(journal)
+_ENTRIES = (
+    select(journal.c.entry)
+    .where(journal.c.conversation == bindparam("conversation"), journal.c.position >= bindparam("start"))
+    .order_by(journal.c.position)
+)
 WORDS = TypeAdapter(list[PersonMessage])
 
 
@@ -40,5 +45,4 @@ def append(
 
 
 def entries(db: Connection, conversation: str, start: int = 0) -> Sequence[str]:
-    query = select(journal.c.entry).where(journal.c.conversation == conversation, journal.c.position >= start)
-    return db.scalars(query.order_by(journal.c.position)).all()
+    return db.scalars(_ENTRIES, {"conversation": conversation, "start": start}).all()

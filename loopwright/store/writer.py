@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
 from threading import Event, Thread
 from typing import Any, NamedTuple
 
@@ -34,28 +34,32 @@ class Writer:
     def __init__(self, engine: Engine, *, waits_for_room: bool) -> None:
         self._engine, self._waits_for_room = engine, waits_for_room
         self._db: Connection | None = None
-        self._waiting: SimpleQueue[Write | None] = SimpleQueue()
-        self._closing = Event()
+        self._waiting: deque[Write] = deque()
+        self._woken, self._closing = Event(), Event()
         self._thread = Thread(target=self._keep_writing, name="store", daemon=True)
         self._thread.start()
 
     def submit(self, write: Write) -> None:
-        self._waiting.put(write)
+        self._waiting.append(write)
+        if write.done:  # after this pass of the event loop, so that all of its writes share a commit
+            write.done.get_loop().call_soon(self._woken.set)
+        else:
+            self._woken.set()
 
     def close(self) -> None:
         self._closing.set()
-        self._waiting.put(None)
+        self._woken.set()
         self._thread.join()
         if self._db:
             self._db.close()
 
     def _keep_writing(self) -> None:
-        while True:
-            waiting = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
-            if batch := [write for write in waiting if write]:
+        while self._waiting or not self._closing.is_set():
+            if not self._waiting:
+                self._woken.wait()
+            self._woken.clear()
+            if batch := [self._waiting.popleft() for _ in range(len(self._waiting))]:
                 _report(self._outcomes(batch))
-            if None in waiting:
-                return
 
     def _outcomes(self, batch: list[Write]) -> list[WriteResult]:
         try:

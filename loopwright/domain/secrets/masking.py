@@ -46,12 +46,17 @@ class Masker:
         self._beside_name = set(beside_name)
         self._find_tokens = find_tokens  # passed in: it reads rules from disk, as workflows may not
         self._salt = salt  # without it, a weak password could be guessed from its placeholder
+        self._last_clean = ""  # a file is masked whole, and at once again as a tool's result
 
     def mask(self, text: str) -> str:
+        if text == self._last_clean:
+            return text
         pieces, position = [], 0
         for start, end in self._spans(text):
             pieces += [text[position:start], self._placeholder(text[start:end])]
             position = end
+        if not pieces:
+            self._last_clean = text.removesuffix("\n")
         return "".join(pieces) + text[position:]
 
     def secrets_in(self, text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 Setting = tuple[str, str]  # a name and its value
@@ -50,6 +51,7 @@ _OTHER_LOGINS = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)  # each activity asks about every variable of the worker
 def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 

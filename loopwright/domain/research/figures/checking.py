@@ -31,7 +31,7 @@ def with_falls(quoted: list[Figure], claim: str) -> list[Figure]:
 
 
 def lacking(claimed: list[Figure], quoted: list[Figure], known: str) -> list[Figure]:
-    return _unsupported(claimed, quoted, figures_in(known))
+    return _unsupported(claimed, quoted, figures_in(known)) if claimed else []
 
 
 def derivation_fault(
