@@ -17,6 +17,7 @@ from loopwright.domain.forges.following import FollowUp
 from loopwright.domain.text.strings import digest
 from workflows.notices import send
 from workflows.runtime.checkpoints import execute
+from workflows.runtime.parallel import despite_cancellation
 from workflows.runtime.upgrading import obey_a_cancellation, take_over
 
 LOOKS_IN_ONE_HISTORY = 100
@@ -75,10 +76,7 @@ async def follow(pull_request: pull_requests.PullRequest) -> None:
                 static_summary=plain(pull_request.url),
             )
 
-    starting = asyncio.create_task(start())
-    with suppress(asyncio.CancelledError):  # too late, since the work is delivered
-        await asyncio.shield(starting)
-    await starting
+    await despite_cancellation(start())
 
 
 async def _look(request: LookInput) -> LookResult:

@@ -6,6 +6,7 @@ from shlex import quote
 
 from console.cli import terminal, views, work
 from console.cli.terminal import say
+from console.client import steering
 from console.client.engine import Engine
 from loopwright.domain.core.errors import BadInput
 from loopwright.domain.core.status import Status
@@ -25,14 +26,14 @@ def user_name() -> str | None:
 
 def answer(engine: Engine, run_id: str, signal: str, as_json: bool, *, gate: str, **details: object) -> bool:
     """Sends the signal, and says what came of it. False if it was not taken, or its delivery was refused."""
-    if ignored := engine.answer(run_id, signal, gate=gate, by=user_name(), **details):
+    if ignored := steering.answer(engine, run_id, signal, gate=gate, by=user_name(), **details):
         if as_json:
             terminal.data({"taken": False, "reason": ignored})
         else:
             terminal.complain(f"Not taken: {ignored}")
         return False
-    status = engine.standing(run_id, DELIVERY_SECONDS * engine.answered(run_id, gate).delivers)
-    taken = engine.answered(run_id, gate)
+    status = engine.standing(run_id, DELIVERY_SECONDS * steering.answered(engine, run_id, gate).delivers)
+    taken = steering.answered(engine, run_id, gate)
     if as_json:
         caveats = taken.model_dump(include={"refusal", "is_note_unread"}, exclude_defaults=True)
         terminal.data({"taken": True, "reason": None} | caveats)
@@ -93,10 +94,10 @@ def prompt(engine: Engine, run_id: str, gate: Gate) -> bool:
 
 def _send(engine: Engine, run_id: str, signal: str, *, gate: str, **details: object) -> bool:
     """The log that is being followed says what comes of it."""
-    if ignored := engine.answer(run_id, signal, gate=gate, by=user_name(), **details):
+    if ignored := steering.answer(engine, run_id, signal, gate=gate, by=user_name(), **details):
         terminal.complain(f"Not taken: {ignored}")
     else:
-        say(f"Taken: {gate} is {engine.answered(run_id, gate).verb}.")
+        say(f"Taken: {gate} is {steering.answered(engine, run_id, gate).verb}.")
     return True
 
 

@@ -6,7 +6,7 @@ from rich.console import Console
 
 from console.cli.answering import user_name
 from console.cli.terminal import say
-from console.client import jobs
+from console.client import jobs, steering
 from console.client.engine import Engine
 from loopwright.domain.core.errors import BadInput
 from loopwright.domain.core.job import Job
@@ -34,6 +34,6 @@ def approve_branch(engine: Engine, run_id: str, gate: Gate, console: Console) ->
         say(LEFT_TO_YOU, "yellow", console)
         return False
     by = f"{user_name() or 'the command line'} with --approve"
-    if ignored := engine.answer(run_id, "approve", gate=gate.id, choice="branch", by=by):
+    if ignored := steering.answer(engine, run_id, "approve", gate=gate.id, choice="branch", by=by):
         say(f"Not taken: {ignored}", "yellow", console)
     return True

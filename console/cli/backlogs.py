@@ -9,7 +9,7 @@ from rich.console import Console
 from console.cli import answering, terminal
 from console.cli.answering import user_name
 from console.cli.terminal import say, table
-from console.client import backlogs
+from console.client import backlogs, steering
 from console.client.engine import Engine
 from loopwright.domain.backlog.results import JobResult, Results
 from loopwright.domain.core.status import Status
@@ -93,7 +93,7 @@ def _await_deliveries(
     for each in approvals:
         if each.run and not each.refusal:
             engine.standing(each.run, max(0, deadline - time.monotonic()))
-            if refusal := engine.answered(each.run, each.gate).refusal:
+            if refusal := steering.answered(engine, each.run, each.gate).refusal:
                 refused[each] = refusal
     return refused
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from console.client import steering
 from console.client.engine import Engine
 from loopwright.domain.backlog.results import JobResult, Results
 from loopwright.domain.core.errors import BadInput
@@ -38,7 +39,9 @@ def approve_together(
             case [JobResult(group="ready", id=str(run_id))]:
                 try:
                     return Approval(
-                        gate, run_id, engine.answer(run_id, "approve", gate=gate, choice=choice, by=by)
+                        gate,
+                        run_id,
+                        steering.answer(engine, run_id, "approve", gate=gate, choice=choice, by=by),
                     )
                 except BadInput as error:
                     return Approval(gate, run_id, str(error))

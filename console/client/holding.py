@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
+from console.client.engine import Engine
+from console.client.starting import await_beginning
 from loopwright.domain.backlog.stages import is_held
 from loopwright.domain.core.errors import BadInput
 from loopwright.store import backlogs, runs
 
-if TYPE_CHECKING:
-    from console.client.engine import Engine
-
 AT_ONCE = 8
 
 
-def hold_jobs(engine: "Engine", backlog: runs.Published, stop: Callable[[str], object]) -> None:
+def hold_jobs(engine: Engine, backlog: runs.Published, stop: Callable[[str], object]) -> None:
     def hold(run_id: str) -> None:
         try:
-            engine.await_beginning(run_id)
+            await_beginning(engine, run_id)
             stop(run_id)
         except BadInput:
             if not engine.ending(run_id):  # else it has ended meanwhile
@@ -29,12 +27,12 @@ def hold_jobs(engine: "Engine", backlog: runs.Published, stop: Callable[[str], o
     _for_each(at_work, hold)
 
 
-def release_jobs(engine: "Engine", backlog: runs.Published) -> bool:
+def release_jobs(engine: Engine, backlog: runs.Published, resume: Callable[[str], None]) -> bool:
     """Whether it held any."""
 
     def release(run_id: str) -> None:
         if is_held(engine.published(run_id).status):
-            engine.resume(run_id)
+            resume(run_id)
 
     _for_each(held := engine.store.read_now(backlogs.held, backlog.key), release)
     engine.call(engine.store.write(backlogs.release, backlog.key))

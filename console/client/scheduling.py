@@ -24,7 +24,7 @@ from temporalio.client import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.secrets.known import summary_of
-from console.client import jobs
+from console.client import jobs, starting
 from console.client.engine import TIMEOUT, Engine
 from loopwright.domain.core.cron import in_words, temporal_lines
 from loopwright.domain.core.errors import BadInput, suggest
@@ -95,7 +95,7 @@ def add(engine: Engine, request: jobs.JobRequest, default_name: str, *, replaces
     name, timezone = job.name or default_name, zone(job.timezone).key
     resolved = {"name": name, "schedule": job.schedule, "timezone": timezone}
     job = parse_job(kind, [job.model_dump(mode="json", exclude_unset=True) | resolved])
-    admitted = engine.admit(jobs.JobRequest(kind, job))
+    admitted = starting.admit(engine, jobs.JobRequest(kind, job))
     if not replaces and (old := engine.call(_find(engine.client, name))):
         if _stored(engine, old) != (kind, admitted):
             raise NameTaken(f"There is already a schedule `{name}`, with another job or other times.")
@@ -167,7 +167,7 @@ def trigger(engine: Engine, name: str) -> Status:
     run_id = _last_run(engine.call(handle.describe()))
     if not run_id or run_id == _last_run(before):
         raise BadInput(f"Temporal has started no run of `{name}`. Try `loopwright doctor`.")
-    engine.await_beginning(run_id)
+    starting.await_beginning(engine, run_id)
     return engine.published(run_id).status
 
 

@@ -12,6 +12,7 @@ from console.cli import terminal
 from console.cli.answering import answer
 from console.cli.following import follow
 from console.cli.terminal import say
+from console.client import starting
 from console.client.engine import Engine
 from console.client.jobs import JobRequest
 from console.demo import script
@@ -35,7 +36,7 @@ def run_demo() -> int:
         try:
             engine = Engine(settings)
             job = MissionJob(goal=script.GOAL, repo=str(repo), path=[str(Path(sys.executable).parent)])
-            engine.start(JobRequest("mission", job), "demo")
+            starting.start(engine, JobRequest("mission", job), "demo")
             if server := processes.running(settings.home, "server"):
                 say(f"Temporal's UI, while the demo runs: {server.ui}")
             say(f"The inbox, where you can also answer its gates: {inbox.sign_in_link(settings)}\n")

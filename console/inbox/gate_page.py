@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Header, HTTPException, Query, Response
 from fastapi.responses import RedirectResponse
 
+from console.client import steering
 from console.client.engine import Engine
 from console.client.samples import Samples
 from console.inbox.decision import Decision, NoteWouldGoUnread, offered
@@ -71,7 +72,7 @@ def answer(
     kept = decision.model_dump(exclude_none=True)
     try:
         if decision.action == "resume":
-            engine.resume(run.state.id)
+            steering.resume(engine, run.state.id)
         elif decision.action != "turn":
             _send(engine, run, gate_id, decision)
             return RedirectResponse(run_path(run.state.id, gate_id), 303)
@@ -84,7 +85,7 @@ def _send(engine: Engine, run: ViewedRun, gate_id: str, decision: Decision) -> N
     if not (gate := _open_gate(run, gate_id)):
         raise BadInput("Not taken: this gate is no longer open.")
     signal, details = decision.signal(gate)
-    if refusal := engine.answer(run.state.id, signal, gate=gate_id, by="the inbox", **details):
+    if refusal := steering.answer(engine, run.state.id, signal, gate=gate_id, by="the inbox", **details):
         raise BadInput(f"Not taken: {refusal}")
 
 

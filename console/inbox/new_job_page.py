@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from console.client import jobs, scheduling
+from console.client import jobs, scheduling, starting
 from console.client.engine import Engine
 from console.client.patience import usual_savings
 from console.inbox.auth import LARGEST_FORM
@@ -118,7 +118,7 @@ def _start(engine: Engine, order: jobs.JobRequest, form: JobForm) -> str:
     run_id = f"{order.kind}-{digest(form.nonce or secrets.token_hex(8), form)[:8]}"
     with _starting:
         if not engine.store.read_now(runs.find, run_id):
-            engine.start(order, run_id)
+            starting.start(engine, order, run_id)
     return run_path(run_id) + "?done=started" * (order.kind == "backlog")
 
 

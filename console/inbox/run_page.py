@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
 
-from console.client import learning, screens, transcripts
+from console.client import learning, screens, steering, transcripts
 from console.client.engine import Engine
 from console.inbox.backlog_page import backlog_page
 from console.inbox.evidence import Text
@@ -41,11 +41,12 @@ def act(
         if action == "steer":
             if not note:
                 raise BadInput("Write under “Steer” what the agents should know.")
-            engine.steer(run_id, note)
+            steering.steer(engine, run_id, note)
         elif action == "feedback":
             learning.take_feedback(engine, run_id, **given | {"rework_minutes": rework_minutes or 0})
         else:
-            {"pause": engine.pause, "resume": engine.resume, "cancel": engine.cancel}[action](run_id)
+            act = {"pause": steering.pause, "resume": steering.resume, "cancel": steering.cancel}[action]
+            act(engine, run_id)
     except BadInput as error:
         trouble = error.naming(FIELDS) if isinstance(error, Invalid) else error
         return _page(engine, run, "", 1, given | {"trouble": str(trouble)})

@@ -14,7 +14,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 from sqlalchemy.exc import OperationalError
 
-from console.client import backlogs, jobs, run_files, searching, transcripts
+from console.client import backlogs, jobs, run_files, searching, starting, steering, transcripts
 from console.client import documents as run_documents
 from console.client.engine import Engine
 from console.client.patience import advice_at_the_start
@@ -140,14 +140,14 @@ def build(engine: Engine) -> MCPServer:
     @server.tool(annotations=ACTS, structured_output=False)
     async def steer(id: str, text: str) -> str:
         """Pass on something that the person said. Every agent of the run reads it as their words."""
-        return await _in_thread(lambda: engine.steer(id, text))
+        return await _in_thread(lambda: steering.steer(engine, id, text))
 
     @server.tool(annotations=ACTS)
     async def cancel(id: str) -> Json:
         """Stop a run. Its work is kept, and the person can resume it."""
         if id in verifications:
             return await verifications.cancel(id)
-        return await _in_thread(lambda: _shown(engine, engine.cancel(id)))
+        return await _in_thread(lambda: _shown(engine, steering.cancel(engine, id)))
 
     @server.tool(annotations=ACTS)
     async def verify(
@@ -194,7 +194,8 @@ def _told_to_the_model() -> Iterator[None]:
 
 def _start(engine: Engine, goal: jobs.Goal, options: jobs.Options) -> Json:
     order = jobs.read(goal, options)
-    started, advice = _shown(engine, engine.start(order, None)), advice_at_the_start(engine.settings, order)
+    started = _shown(engine, starting.start(engine, order, None))
+    advice = advice_at_the_start(engine.settings, order)
     return started | ({"patience": advice} if advice else {})
 
 

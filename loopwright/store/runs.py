@@ -114,6 +114,12 @@ def cut_state(db: Connection, key: str) -> CutState:
     return CutState(parts.pop("", ""), parts)
 
 
+def has_answer(db: Connection, key: str, gate: str) -> bool:
+    """For polling: it reads none of the state's parts."""
+    root = db.execute(select(publications.c.state).where(publications.c.run == key)).scalar_one()
+    return gate in json.loads(root)["answers"]
+
+
 def spec(db: Connection, key: str) -> RunSpec:
     return _read_spec(db.execute(_SPEC, {"key": key}).scalar_one()) or state(db, key)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import count
 from typing import Any, ClassVar, Generic
 
@@ -33,6 +32,7 @@ from workflows.runtime.checkpoints import State
 from workflows.runtime.continue_as_new import within_one_history
 from workflows.runtime.endings import Ending
 from workflows.runtime.loading import go_on_after_upgrade, load_state
+from workflows.runtime.parallel import despite_cancellation
 from workflows.runtime.run import Run
 from workflows.runtime.upgrading import obey_a_cancellation, take_over
 from workflows.steps.preparing import choose_models, reconfirm
@@ -151,10 +151,7 @@ class RunWorkflow(Generic[State]):
                 state.close_gate(gate)
         await workflow.wait_condition(workflow.all_handlers_finished)
         if self._started:  # a refused input must not hide an earlier run of this id
-            saving = asyncio.create_task(self._publish_ending())
-            with suppress(asyncio.CancelledError):  # too late: it must not cost the run its outcome
-                await asyncio.shield(saving)
-            await saving
+            await despite_cancellation(self._publish_ending())
 
     async def _publish_ending(self) -> None:
         run, headline = self._run, Status.of(self._run.state).headline

@@ -1,7 +1,8 @@
-"""Running steps side by side."""
+"""Running steps side by side, or beyond the reach of a cancellation."""
 
 import asyncio
 from collections.abc import Coroutine, Iterable
+from contextlib import suppress
 from typing import Any
 
 
@@ -21,3 +22,11 @@ async def together(steps: Iterable[Coroutine[Any, Any, None]], most: int | None 
             lane.cancel()
         while waiting:
             waiting.pop().close()
+
+
+async def despite_cancellation(step: Coroutine[Any, Any, None]) -> None:
+    """For a last step, at which a cancellation comes too late and must not cost the run its outcome."""
+    task = asyncio.create_task(step)
+    with suppress(asyncio.CancelledError):
+        await asyncio.shield(task)
+    await task

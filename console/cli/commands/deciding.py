@@ -76,13 +76,17 @@ def reject(
 @commands.command()
 def steer(run_id: RunId, text: str) -> None:
     """Say something to the run's agents. They read it at their next turn."""
-    print(connect().steer(run_id, text))
+    from console.client import steering
+
+    print(steering.steer(connect(), run_id, text))
 
 
 @commands.command()
 def pause(run_id: RunId) -> None:
     """Let the current steps end, then spend nothing until `resume`."""
-    connect().pause(run_id)
+    from console.client import steering
+
+    steering.pause(connect(), run_id)
     print("Paused.")
 
 
@@ -92,10 +96,12 @@ def resume(
     model: Annotated[str | None, Option(help="Use this in place of a model that the run waits for.")] = None,
 ) -> None:
     """Go on with a paused, stopped or failed run."""
+    from console.client import steering
+
     if model is None:
-        connect().resume(run_id)
+        steering.resume(connect(), run_id)
     else:
-        connect().replace_model(run_id, model)
+        steering.replace_model(connect(), run_id, model)
     print(f"Resumed. Follow it with `loopwright watch {run_id}`.")
 
 
@@ -103,9 +109,10 @@ def resume(
 def cancel(run_id: RunId) -> None:
     """Stop a run. Its work is kept, and `resume` goes on from there."""
     from console.cli.terminal import say
+    from console.client import steering
 
     engine = connect()
-    if (status := engine.cancel(run_id)).kind == "backlog":
+    if (status := steering.cancel(engine, run_id)).kind == "backlog":
         from console.client.backlogs import results
 
         say(f"Cancelled. {results(engine, run_id).summary} `resume` lets those that were at work go on.")

@@ -66,7 +66,7 @@ def run(
     from console.cli.approving_ahead import require_a_branch
     from console.cli.following import follow
     from console.cli.setup_prompt import with_setup
-    from console.client import jobs
+    from console.client import jobs, starting
     from console.client.patience import advice_at_the_start
     from loopwright.domain.core.job import MERGE_GOAL
 
@@ -86,7 +86,7 @@ def run(
         jobs.read(job or "", options)
         if earlier is None
         else jobs.follow_up(
-            job or MERGE_GOAL * merge, options, engine.inherited_job(earlier) | {"merge": merge}
+            job or MERGE_GOAL * merge, options, starting.inherited_job(engine, earlier) | {"merge": merge}
         )
     )
     if approve:
@@ -94,7 +94,7 @@ def run(
     if "schedule" in order.job.model_fields_set and job and earlier is None:
         advice = f"This runs it once. To follow its `schedule`, use `loopwright schedule add {quote(job)}`."
         terminal.say(advice, "yellow", terminal.err)
-    started = engine.start(order if json else order._replace(job=with_setup(order.job)), run_id)
+    started = starting.start(engine, order if json else order._replace(job=with_setup(order.job)), run_id)
     if not json and (note := advice_at_the_start(engine.settings, order)):
         terminal.say(note, "yellow", terminal.err)
     if not detach:
