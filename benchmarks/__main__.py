@@ -8,6 +8,7 @@ import sys
 import traceback
 from dataclasses import asdict
 from importlib import import_module
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
@@ -42,9 +43,12 @@ def main() -> int:
         "--patience", type=float, default=Options.patience, help="seconds a job (%(default)s)"
     )
     parser.add_argument("--jobs", type=int, default=Options.jobs, help="in the backlog (%(default)s)")
+    parser.add_argument("--repo", type=Path, help="for round_overhead, in place of its 10,000 files")
     parser.add_argument("--json", action="store_true", help="print every sample as JSON instead")
     given = parser.parse_args()
-    options = Options(given.only.split(","), given.repeats, given.waiting, given.patience, given.jobs)
+    options = Options(
+        given.only.split(","), given.repeats, given.waiting, given.patience, given.jobs, given.repo
+    )
     if unknown := [*(set(given.measures) - set(MEASURES)), *(set(options.only) - set(CONTENDERS))]:
         parser.error(f"there is no measure or contender `{unknown[0]}`")
     if min(options.repeats, options.waiting, options.patience, options.jobs) <= 0:

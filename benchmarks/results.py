@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
 
 OURS = "loopwright"
@@ -18,6 +19,7 @@ class Options:
     waiting: int = 1000
     patience: float = 180
     jobs: int = 50
+    repo: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The models answer at once and the check is trivial, so all the time that passes is overhead.
 """
 
+import os
 import time
 from pathlib import Path
 
@@ -44,14 +45,23 @@ def timed_run(stack: Stack, repo: Path) -> tuple[list[float], list[float], list[
     )
 
 
-def measure(_: Options) -> list[Row]:
+def made_up_repository(folder: Path) -> Path:
     files = {f"pkg{n // 1000}/part{n // 50}/module{n}.py": f"VALUE = {n}\n" * 100 for n in range(FILES)}
+    return repository(folder, files)
+
+
+def measure(options: Options) -> list[Row]:
     with engine() as stack:
         timed_run(stack, repository(new_folder(stack), {"README.md": "So that the SDKs are loaded.\n"}))
-        (reading, copying), before, after = timed_run(stack, repository(new_folder(stack), files))
+        repo = options.repo.resolve() if options.repo else made_up_repository(new_folder(stack))
+        os.sync()  # writing out the new repository is not the engine's work
+        (reading, copying), before, after = timed_run(stack, repo)
     rounds = [sum(halves) for halves in zip(before, after, strict=True)]
+    where = repo.name if options.repo else f"{FILES:,} files"
     return [
-        ours(f"Seconds of overhead in the slowest round, {FILES:,} files", [max(rounds)], TARGET),
+        ours(f"Seconds of overhead in the slowest round, {where}", [max(rounds)], TARGET),
+        ours("  The rounds that go back to the maker", rounds[:-1]),
+        ours("  The last, up to the delivery gate", rounds[-1:]),
         ours("  From a maker's submit to the verifier", before),
         ours("  From a verdict to the next step", after),
         ours("Seconds until the maker starts", [reading + copying], TO_START),

@@ -97,7 +97,8 @@ class ListFiles(Tool, frozen=True):
             or context.briefing.snapshot == EMPTY
         ):
             return False
-        return len(await asyncio.to_thread(context.workspace.files)) > FILES_SHOWN
+        files = await asyncio.to_thread(context.run.snapshots.files, context.briefing.snapshot)
+        return len(files) > FILES_SHOWN
 
     async def use(self, context: ToolContext) -> str:
         wanted = patterns(["*" if self.pattern in ("", ".", "./") else self.pattern])

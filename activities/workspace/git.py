@@ -80,5 +80,6 @@ class Git:
         return {path: entry for entry, _, path in (line.partition("\t") for line in lines)}
 
     def feed(self, lines: Iterable[str], *args: str) -> None:
-        """Run a command that reads NUL-terminated lines."""
-        self.run(*args, stdin=b"".join(os.fsencode(line) + b"\0" for line in lines))
+        """Run a command that reads NUL-terminated lines, if there are any."""
+        if stdin := b"".join(os.fsencode(line) + b"\0" for line in lines):
+            self.run(*args, stdin=stdin)

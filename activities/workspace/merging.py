@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -77,6 +77,10 @@ def merge(
     """Also gives the paths in conflict. Those hold git's markers, else the side that is left, else ours."""
     if base in (ours, theirs) or ours == theirs:
         return (theirs if base == ours else ours), []
+    with suppress(GitError), snapshots.scratch() as git:
+        # Most tasks only add and edit files of their own. Git refuses anything else here, deletions too.
+        git.run("read-tree", "-i", "-m", "--trivial", base, ours, theirs)
+        return git.text("write-tree"), []
     with _merged_index(snapshots, base, ours, theirs) as git:
         unmerged = _take_unmerged(git, ours, theirs)
         folders = {str(each) for path in git.paths("ls-files", "-z") for each in PurePosixPath(path).parents}

@@ -164,7 +164,7 @@ class Snapshots:
 
     def diff(self, base: Snapshot, snapshot: Snapshot) -> str:
         """For reading: every text file is shown in UTF-8. `patch` is the one to apply."""
-        return self._compared(base, snapshot, "-p")
+        return "" if base == snapshot else self._compared(base, snapshot, "-p")
 
     def diffstat(self, base: Snapshot, snapshot: Snapshot) -> str:
         return self._compared(base, snapshot, "--stat=100,70,20").rstrip() or "no changes"
@@ -235,7 +235,7 @@ class Snapshots:
         folder.mkdir(parents=True, exist_ok=True)
         with self.scratch(folder) as git:
             git.feed((f"{present[path]}\t{path}" for path in chosen), "update-index", "-z", "--index-info")
-            git.run("checkout-index", "--force", "--all")
+            git.feed(chosen, "checkout-index", "--force", "-z", "--stdin")
         return chosen
 
 
@@ -244,18 +244,18 @@ def _writes_in_bulk(git: Git) -> bool:
     return [int(number) for number in re.findall(r"\d+", git.text("version"))[:2]] >= [2, 37]
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=12)
 def _files(folder: Path, snapshot: Snapshot) -> Mapping[str, str]:
     """A snapshot never changes, and each step asks for the same few listings again."""
     return MappingProxyType(Snapshots(folder).git.tree(snapshot))
 
 
-@lru_cache(maxsize=12)
+@lru_cache(maxsize=32)
 def _listed(folder: Path, *command: str) -> Sequence[str]:
     return Snapshots(folder).git.paths(*command)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _shown(folder: Path, *command: str) -> str:
     """The audit, the checks, the verifier and the gate each ask for a round's diff."""
     return Snapshots(folder).git.run(*command).decode(errors="replace")

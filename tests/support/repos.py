@@ -9,7 +9,9 @@ CHECK = "python3 -S -c 'from calc import double; assert double(5) == 10, double(
 
 def git(folder, *args):
     identity = ("-c", "user.name=Test", "-c", "user.email=test@localhost", "-c", "commit.gpgSign=false")
-    command = ["git", *identity, "-c", "core.quotePath=false", "-c", "protocol.file.allow=always", *args]
+    # A large commit starts a `gc`, which would otherwise go on in the background.
+    settings = ("-c", "core.quotePath=false", "-c", "protocol.file.allow=always", "-c", "gc.autoDetach=false")
+    command = ["git", *identity, *settings, *args]
     return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout.decode()
 
 
