@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from mimetypes import guess_type
 from typing import TypeVar
 
@@ -14,9 +15,12 @@ from activities.sources.parser_pool import parse_apart
 __all__ = ["Document", "read", "read_bytes", "read_with"]
 
 MOST_FILE_BYTES = 50_000_000
+REMEMBERED = 4
 
 T = TypeVar("T")
 Parser = Callable[[str, str, bytes], T]  # Of a URL, a content type and a body.
+
+_latest: dict[tuple[str, bytes], Document] = {}
 
 
 async def read(
@@ -32,9 +36,15 @@ async def read(
 
 
 async def read_bytes(name: str, body: bytes) -> Document:
+    """The latest few are remembered, since an agent reads a long one page by page."""
     if len(body) > MOST_FILE_BYTES:
         raise FetchError("too_large", f"{name} is over {MOST_FILE_BYTES // 10**6} MB.")
-    return await read(Page(name, guess_type(name)[0] or "", body))
+    key = name, sha256(body).digest()
+    document = _latest.pop(key, None) or await read(Page(name, guess_type(name)[0] or "", body))
+    _latest[key] = document
+    if len(_latest) > REMEMBERED:
+        del _latest[next(iter(_latest))]
+    return document
 
 
 async def read_with(

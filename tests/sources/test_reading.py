@@ -9,7 +9,7 @@ import pytest
 from activities.sources import headless_browser, parser_pool
 from activities.sources.fetcher import FetchError
 from activities.sources.formats import parse
-from activities.sources.reading import read, read_bytes
+from activities.sources.reading import REMEMBERED, read, read_bytes
 from tests.support.documents import pdf, written
 from tests.support.needs import needs_chromium
 
@@ -131,6 +131,15 @@ def test_main_text_leaves_out_the_furniture_and_a_login_box_is_no_wall():
     document = parse("https://a.test/", "text/html", html.encode(), with_main_text=True)
     assert (document.title, document.main_text) == ("Harbour", ARTICLE.strip())
     assert document.text.startswith("Sport\n")
+
+
+async def test_a_file_is_parsed_again_only_if_it_has_changed_or_others_came_between():
+    first = await read_bytes("paged.txt", b"One")
+    assert (await read_bytes("paged.txt", b"Two")).text == "Two"
+    assert await read_bytes("paged.txt", b"One") is first
+    for number in range(REMEMBERED):
+        await read_bytes(f"{number}.txt", b"One")
+    assert await read_bytes("paged.txt", b"One") is not first
 
 
 async def test_endless_parsing_is_stopped_and_stalls_nothing(monkeypatch):
