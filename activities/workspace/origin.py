@@ -23,18 +23,31 @@ MAX_FILES = 200_000
 MAX_BYTES = 4 * 2**30
 
 
-def require_inputs(job: Job) -> None:
+def require_inputs(*jobs: Job) -> None:
+    """Git is asked once about a folder that many of them share."""
+    for repo, base, is_changed in dict.fromkeys(
+        (job.repo, job.base, "criteria" not in job.unused) for job in jobs
+    ):
+        if repo and not is_git_url(repo):
+            _require_folder(Path(repo), base, is_changed=is_changed)
+    for job in jobs:
+        _require_the_rest(job)
+
+
+def _require_folder(folder: Path, base: str | None, *, is_changed: bool) -> None:
+    if not folder.is_dir():
+        raise BadInput(
+            f"The repository {folder} is not a folder. Correct `repo`, or remove it to start empty."
+        )
+    if is_changed and (unfinished := unfinished_operation(folder)):
+        raise BadInput(unfinished)
+    if base:
+        resolve_base(folder, base)
+
+
+def _require_the_rest(job: Job) -> None:
     if job.timezone:
         zone(job.timezone)
-    folder = Path(job.repo) if job.repo and not is_git_url(job.repo) else None
-    if folder and not folder.is_dir():
-        raise BadInput(
-            f"The repository {job.repo} is not a folder. Correct `repo`, or remove it to start empty."
-        )
-    if folder and "criteria" not in job.unused and (unfinished := unfinished_operation(folder)):
-        raise BadInput(unfinished)
-    if folder and job.base:
-        resolve_base(folder, job.base)
     if job.output and Path(job.output).exists() and not Path(job.output).is_dir():
         raise BadInput(f"The output {job.output} is not a folder. Correct `output`.")
     if job.env_file and not Path(job.env_file).is_file():

@@ -45,10 +45,8 @@ def admit(engine: Engine, order: "JobRequest") -> "Fields":
     from loopwright.domain.backlog.listing import listed_jobs
 
     kind, job = order
-    require_inputs(job)
-    if isinstance(job, BacklogJob):
-        for listed in listed_jobs(job):
-            require_inputs(listed.job)
+    listed = listed_jobs(job) if isinstance(job, BacklogJob) else ()
+    require_inputs(job, *(each.job for each in listed))
     if engine.runs_the_worker:
         try:
             roster = roster_for(engine.settings, kind, job)
