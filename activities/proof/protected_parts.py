@@ -4,7 +4,6 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from activities.workspace.encodings import decode
 from activities.workspace.snapshots import Snapshots
 from loopwright.domain.proof import tampering
 from loopwright.domain.proof.doctests import with_doctests_of
@@ -37,11 +36,7 @@ def changed(
     snapshots: Snapshots, base: Snapshot, snapshot: Snapshot, protected: Collection[str]
 ) -> list[Source]:
     """The sources whose protected parts the work has changed. It skips those `protected` whole."""
-    changes, before, after = (
-        snapshots.changes(base, snapshot),
-        snapshots.files(base),
-        snapshots.files(snapshot),
-    )
+    changes = snapshots.changes(base, snapshot)
     origins = {new: old for old, new in moves(changes).items()}
     pairs = [
         (path, origins.get(path, path))
@@ -49,8 +44,6 @@ def changed(
         if how != "moved" and PurePosixPath(path).suffix in tampering.SUFFIXES
         if path not in protected and not is_test(path)
     ]
-    entries = [entry for path, origin in pairs for entry in (before.get(origin), after.get(path))]
-    contents = snapshots.contents([entry.split()[2] for entry in entries if entry])
-    texts = (file.text if entry and (file := decode(next(contents))) else "" for entry in entries)
+    texts = snapshots.read_many([at for path, origin in pairs for at in ((base, origin), (snapshot, path))])
     sources = (Source(path, origin, next(texts), next(texts)) for path, origin in pairs)
     return [source for source in sources if source.judged(source.old) != source.new]

@@ -115,6 +115,12 @@ class Snapshots:
         found = decode(self.git.run("cat-file", "blob", f"{snapshot}:{path}"))
         return found.text if found else ""
 
+    def read_many(self, places: Sequence[tuple[Snapshot, str]]) -> Iterator[str]:
+        """With no process for each. A file that is missing, binary or too large has no text."""
+        entries = [self.files(snapshot).get(path) for snapshot, path in places]
+        contents = self.contents([entry.split()[2] for entry in entries if entry])
+        return (file.text if entry and (file := decode(next(contents))) else "" for entry in entries)
+
     def contents(self, blobs: Sequence[str]) -> Iterator[bytes]:
         """Read in batches, to bound the memory. One that is too large to be text reads as a zero byte."""
         sizes = self.git.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode())

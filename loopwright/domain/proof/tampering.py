@@ -46,12 +46,13 @@ _DETECTORS = {
 def without_tampering(path: str, text: str, allowed: str = "") -> str:
     """`text` with such lines blanked, and blind to being tested, but for what `allowed` has too."""
     for detector, blind in _DETECTORS.items():
-        if not re.search(detector, allowed):
+        if re.search(detector, text) and not re.search(detector, allowed):
             text = re.sub(detector, blind, text)
     pattern, spare = _PATTERNS[PurePosixPath(path).suffix], Counter(map(str.strip, allowed.split("\n")))
     lines = text.split("\n")
     for number, line in enumerate(lines):
-        if pattern.search(line):
-            lines[number] = line if spare[line.strip()] > 0 else ""
-            spare[line.strip()] -= 1
+        if spare[bare := line.strip()]:
+            spare[bare] -= 1
+        elif pattern.search(line):
+            lines[number] = ""
     return "\n".join(lines)
