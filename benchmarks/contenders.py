@@ -69,13 +69,22 @@ def peers_python() -> Path:
 
 
 class Peer:
-    def __init__(self, name: str, stack: Stack, model: str, tools: Sequence[str], caching: bool = False):
+    def __init__(
+        self,
+        name: str,
+        stack: Stack,
+        model: str,
+        tools: Sequence[str],
+        caching: bool = False,
+        flex: bool = False,
+    ):
         self.name, self.folder = name, new_folder(stack)
         self.database, self.log = self.folder / "checkpoints.db", self.folder / "log"
         settings = {
             "PEER_MODEL": model,
             "PEER_TOOLS": " ".join(tools),
             "PEER_CACHING": "on" if caching else "",
+            "PEER_FLEX": "on" if flex else "",
             "PEER_DATABASE": str(self.database),
             "PEER_TEMPORAL": processes.running(stack.home, "server").address,
             "PYTHONPATH": str(ROOT),

@@ -6,15 +6,13 @@ from benchmarks.contenders import engine, new_folder
 from benchmarks.mission import Mission
 from benchmarks.programs_alone import GOAL, MAKING, TASK
 from benchmarks.results import OURS, Options, Row, Target, ours
-from benchmarks.timeline import CHECK_SECONDS, Timeline
+from benchmarks.timeline import CHECK_SECONDS, SCALE, SCALED_CACHE, Timeline, with_refreshes
 from loopwright.programs import PROGRAMS
 from loopwright.testing import Say, Seen, call
 from tests.support.repos import job, repository
 from tests.support.scripts import approves, role
 
 SLOW_COMMAND_SECONDS = 480
-SCALE = 100  # the engine times the check itself, so for it the check and the cache both last this much less
-CACHE_SECONDS = 300
 
 
 def loopwright_bill(vendor: str, command_seconds: float) -> tuple[float, float]:
@@ -25,18 +23,21 @@ def loopwright_bill(vendor: str, command_seconds: float) -> tuple[float, float]:
 
     def script(seen: Seen) -> Say:
         ending = call("submit", summary="Done.") if role(seen) == "maker" else approves(seen)
-        return mission.reply(f"{role(seen)} {TASK}", seen, ending)
+        say = mission.reply(name := f"{role(seen)} {TASK}", seen, ending)
+        is_timed = vendor == "anthropic" and not command_seconds
+        return timeline.taking_its_time(say, (name, 0), seen.turn) if is_timed else say
 
     def clock(seen: Seen) -> float:
         return timeline.of_turn((f"{role(seen)} {TASK}", 0), seen.turn, seen) if seen.tools else 0
 
     variables = {"OPENAI_API_KEY" if vendor == "anthropic" else "ANTHROPIC_API_KEY": ""}
     check = f"ls {TASK}/m*.py"
-    if command_seconds:
-        variables["LOOPWRIGHT_PROVIDERS__ANTHROPIC__CACHE_SECONDS"] = str(CACHE_SECONDS / SCALE)
+    if (
+        command_seconds and vendor == "anthropic"
+    ):  # the engine times the check, to choose the cache's lifetime
         check = f"sleep {check_seconds / SCALE}; {check}"
-    with engine(**variables) as stack:
-        stack.provider.script, stack.provider.clock = script, clock
+    with engine(**variables, **SCALED_CACHE) as stack:
+        stack.provider.script, stack.provider.clock = script, with_refreshes(clock)
         repo = repository(new_folder(stack), mission.files)
         run = stack.begin("Loop", job(repo, check) | {"goal": GOAL})
         run.accepted()

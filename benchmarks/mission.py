@@ -6,7 +6,7 @@ from itertools import count
 
 from benchmarks.corpus import pieces
 from benchmarks.reading import ABOUT
-from benchmarks.timeline import CHECK_SECONDS, StageName, Timeline
+from benchmarks.timeline import CHECK_SECONDS, StageName, Timeline, with_refreshes
 from loopwright.testing import Call, Say, Seen, call
 from tests.support.missions import named
 from tests.support.scripts import ScriptedRoles, approves, criteria_in, finally_, finds, plans, reports, role
@@ -101,7 +101,7 @@ class Mission:
                 return timeline.of_turn((name, len(seen.messages) - 1), seen.turn_since_message, seen)
             return timeline.of_aside(role(seen), REPAIR if role(seen) == "reassigner" else REVISION, seen)
 
-        return time_of
+        return with_refreshes(time_of)
 
     def for_peers(self, seen: Seen) -> Say:
         return self.reply(_peers_talk(seen), seen, Say())
@@ -121,6 +121,11 @@ class Mission:
             reviewer=finally_(approves),
         )
         return self.reply(name, seen, scripted(seen)) if name else scripted(seen)
+
+    def for_loopwright_in_time(self, seen: Seen) -> Say:
+        say, name = self.for_loopwright(seen), self.talk_of(seen)
+        stage = (name, len(seen.messages) - 1) if name else None
+        return Timeline(self.work, _order()).taking_its_time(say, stage, seen.turn_since_message)
 
     def talk_of(self, seen: Seen) -> str | None:
         """None for the roles that only Loopwright has."""

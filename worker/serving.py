@@ -18,7 +18,7 @@ from temporalio.common import MetricMeter
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities.agent import turns
+from activities.agent import refreshing, turns
 from activities.backlogs import holding, listing, places
 from activities.briefs import collecting, writing
 from activities.delivery import delivering, earlier_branch, joining, offering
@@ -74,7 +74,7 @@ ACTIVITIES = (
         baseline.prepare,
     ),
     *(forecasting.forecast, tools_at_hand.find_tools),
-    *(turns.agent_turns, checks.run_checks, audit.audit),
+    *(turns.agent_turns, refreshing.refresh_cache, checks.run_checks, audit.audit),
     *(reproductions.rerun_commands, hunks.mark_hunks_activity),
     *(
         delivering.merge_work,

@@ -60,11 +60,11 @@ class Conversation(Transcript):
 
     async def ask(self, request: Request, *, is_patient: bool) -> None:
         """Sends the request. Its reply is journalled in the transaction that records its cost."""
-        self._data_urls = {
-            each.ref: self._data_urls.get(each.ref) or await self.meter.run.load_text(each.ref)
-            for each in self.images
-        }
-        request = replace(request, images=self._data_urls)
+        request = await self._with_images(request)
+        if (
+            len(request.tools) == 1 and not self.last_reply
+        ):  # it can only submit, so no turn is likely to follow
+            request = replace(request, cache="none")
         match self.meter.run.catalog.cheaper_service(request.model) if is_patient else "normal":
             case "batch":
                 await self._batch_if_cheaper(request)
@@ -72,6 +72,31 @@ class Conversation(Transcript):
                 request = replace(request, service="flex")
         size = InputSize(self.most_tokens, self.likely_tokens, self._cached_tokens(request.model))
         self.add(await self.meter.complete(request, size, self._record))
+
+    async def reread(self, model: Model) -> Usage | None:
+        """Sends the last request again for no output, which renews its cache and adds nothing here."""
+        last, setup = self.last_reply, self.setup
+        assert last and last.usage and setup
+        asked = self.turns[: max(place for place, turn in enumerate(self.turns) if turn is last)]
+        request = Request(
+            model,
+            setup.system,
+            setup.tools,
+            asked,
+            max_output=0,
+            cache_key=self.meter.token.name,
+            computer_use=setup.computer_use,
+            cache="long" if last.usage.cache_write_long else "short",
+        )
+        size = InputSize(last.usage.input, last.usage.input, last.usage.input)
+        return (await self.meter.complete(await self._with_images(request), size)).usage
+
+    async def _with_images(self, request: Request) -> Request:
+        self._data_urls = {
+            each.ref: self._data_urls.get(each.ref) or await self.meter.run.load_text(each.ref)
+            for each in self.images
+        }
+        return replace(request, images=self._data_urls)
 
     async def collect_batch(self, model: Model, *, may_wait: bool) -> None:
         """Nothing may be added to a transcript while a batch is answering it, so this raises `Deferred`."""
@@ -87,10 +112,9 @@ class Conversation(Transcript):
         new, output = max(self.likely_tokens - last.input, 0), int(fmean(self.recent_outputs or [0]))
         if not await call.is_cheaper(earlier=last.input, new=new, output=output):
             return
-        can_only_submit = len(request.tools) == 1  # so no later turn would read its cache
-        cached = last.cache_read + last.cache_write if last.service == "batch" and not can_only_submit else 0
+        cached = last.cache_read + last.cache_write if last.service == "batch" else 0
         size = InputSize(self.most_tokens, self.likely_tokens, cached)
-        await call.send(replace(request, cache="none" if can_only_submit else "long"), size)
+        await call.send(replace(request, cache="none" if request.cache == "none" else "long"), size)
 
     @property
     def seconds_since_last_turn(self) -> float:

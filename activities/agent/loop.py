@@ -314,8 +314,7 @@ class Agent:
         if (reply := conversation.last_reply) and reply.usage and reply.usage.service == "normal":
             if reply.usage.cache_write_long:
                 return True
-            was_at_work = isinstance(conversation.last, ToolResult) and not self.response
-            if was_at_work or len(conversation.endings) > 1:
+            if isinstance(conversation.last, ToolResult) and not self.response:
                 waits.append(conversation.seconds_since_last_turn)
         is_needed = needs_long_cache(catalog.cache_seconds(self.model), *waits)
         return is_needed and catalog.has_long_cache(self.model)

@@ -51,6 +51,11 @@ class Role(Generic[B]):
         return 0
 
     @property
+    def chance_of_more(self) -> float:
+        """That its conversation gets another assignment, with no person to wait for."""
+        return 0
+
+    @property
     def diff_pages(self) -> int:
         """How many pages of the work's diff its first message may hold."""
         return 1

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from activities.agent.conversation import Conversation
 from activities.agent.loop import Agent
+from activities.agent.refreshing import cache_worth_keeping
 from activities.agent.role import role_for
 from activities.agent.transcript import ProviderFailure
 from activities.browser.session import Session
@@ -15,7 +16,7 @@ from activities.runtime.failures import Blocked, Expected, Held
 from activities.runtime.registry import implements
 from activities.tools.browsing import Browser
 from activities.tools.tool import ToolContext
-from loopwright.domain.agents.assignments import TurnsEnd, Yielded
+from loopwright.domain.agents.assignments import Submitted, TurnsEnd, Yielded
 from loopwright.domain.agents.cooldown import JITTER, backoff
 from loopwright.domain.agents.models import Model
 from loopwright.domain.core.activity_types import AGENT_TURNS, AgentTurnsInput, AgentTurnsResult
@@ -51,7 +52,10 @@ async def agent_turns(resources: Resources, request: AgentTurnsInput) -> AgentTu
             end = await _recover(agent, error)
     if isinstance(end, Yielded):
         conversation.keep_for_the_next_activity()
-    return AgentTurnsResult(end=end, words_heard=conversation.heard)
+    # A patient job waits for hours, and a batch may miss the cache in any case.
+    chance = role.chance_of_more if isinstance(end, Submitted) and not request.is_patient else 0
+    cache = cache_worth_keeping(conversation, assignment, chance)
+    return AgentTurnsResult(end=end, words_heard=conversation.heard, cache=cache)
 
 
 async def _recover(agent: Agent, error: ProviderError) -> TurnsEnd:

@@ -14,6 +14,7 @@ from activities.models.chat import Chat
 from activities.models.connection import Connection
 from activities.models.endpoint import VENDOR_URLS, Endpoint, Providers
 from activities.models.messages import Messages
+from activities.models.openai_batches import OpenAIBatches
 from activities.models.pricing import Prices, cheaper_service, listings
 from activities.models.responses import Responses
 from activities.models.types import Adapter, ContextFull, OverRateLimit, Rejected, Reply, Request, Unavailable
@@ -141,8 +142,14 @@ class Catalog:
     def cheaper_service(self, model: Model) -> Service:
         return cheaper_service(self._providers[model.provider], model, self._prices_of(model))
 
-    def batches(self, model: Model) -> Batches:
-        return Batches(self._connection(model), model)
+    def batches(self, model: Model) -> Batches | OpenAIBatches:
+        vendors = Batches if self._providers[model.provider].api == "anthropic" else OpenAIBatches
+        return vendors(self._connection(model), model)
+
+    def can_refresh_cache(self, model: Model) -> bool:
+        """Only Anthropic's own API is known to take a request for no output. OpenAI's cache lasts longer."""
+        provider = self._providers[model.provider]
+        return model.provider in VENDOR_URLS and provider.api == "anthropic" and not provider.cloud
 
     def cache_seconds(self, model: Model) -> float:
         return self._providers[model.provider].cache_seconds

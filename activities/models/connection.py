@@ -95,6 +95,20 @@ class Connection:
         except self._sdk.APIError as error:
             raise self._translate(error, CallProgress()) from None
 
+    async def upload_for_a_batch(self, line: Json, kept_seconds: int) -> str:
+        """Stores a file of one line at OpenAI, and returns its id."""
+        await self._open()
+        try:
+            file = await self._client.files.create(
+                file=("request.jsonl", _encode(line) + b"\n"),
+                purpose="batch",
+                expires_after={"anchor": "created_at", "seconds": kept_seconds},
+                extra_headers=self._headers,
+            )
+        except self._sdk.APIError as error:
+            raise self._translate(error, CallProgress()) from None
+        return str(file.id)
+
     def cut_short(self) -> Transient:
         return self._broken("ended its reply early")
 

@@ -44,7 +44,11 @@ class Messages:
 
     async def complete(self, request: Request) -> Reply:
         body = body_of(request)
-        if self._connection.endpoint.cloud:
+        if not request.max_output:  # it only renews the cache, and may not stream
+            if not (answer := await self._connection.fetch("/v1/messages", body)):
+                raise self._connection.cut_short()
+            return reply_from(json.loads(answer), request.model)
+        if self._connection.endpoint.cloud and request.cache != "none":
             _move_breakpoint_to_last_words(body)
         async with (
             self._connection.shared_prompts.turn_of(request) as let_others_follow,

@@ -20,7 +20,7 @@ from loopwright.settings import Price, Provider, Settings
 USD_PER_SEARCH = Decimal("0.01")  # at both vendors, whatever the price of the model's tokens
 TOKENS_PER_SEARCH = 20_000  # an allowance for results: neither vendor lets a request cap them
 VERTEX_REGIONAL = Decimal("1.1")  # genai-prices lists only the global endpoint's prices
-SLOWER_SERVICES: dict[str, Service] = {"anthropic": "batch", "responses": "flex"}
+SLOWER_SERVICES: dict[str, tuple[Service, ...]] = {"anthropic": ("batch",), "responses": ("flex", "batch")}
 PRICE_LISTS = {"normal": None, "flex": {"service_tier": "flex"}, "batch": {"processing": "batch"}}
 
 
@@ -107,11 +107,11 @@ class Prices:
 
 
 def cheaper_service(provider: Provider, model: Model, prices: Prices) -> Service:
-    """The slower tier of the vendor's own API, if the model has a lower price there."""
+    """The quickest tier of the vendor's own API at which the model has a lower price, if any."""
     if model.provider not in VENDOR_URLS or provider.cloud:
         return "normal"
-    service = SLOWER_SERVICES.get(provider.api, "normal")
-    return service if prices.rates(service) < prices.rates() else "normal"
+    cheaper = (each for each in SLOWER_SERVICES.get(provider.api, ()) if prices.rates(each) < prices.rates())
+    return next(cheaper, "normal")
 
 
 def listings(provider: Provider, model: Model) -> list[ModelInfo]:

@@ -6,6 +6,7 @@ from hashlib import sha256
 from itertools import groupby
 
 from activities.models import computer_use
+from activities.models.endpoint import Endpoint
 from activities.models.failures import Failure
 from activities.models.openai_family import FILTERED, OpenAIFamily, cached_but_not_stored, read_usage
 from activities.models.resending import never_blank, replayable_arguments, without_trailing
@@ -30,11 +31,7 @@ class Responses(OpenAIFamily):
     async def complete(self, request: Request) -> Reply:
         items: list[Json] = []
         response: Json | None = None
-        body = _body(request)
-        if self._connection.endpoint.cloud:  # OpenAI sends it unasked, but Azure may not
-            body["include"] = ["reasoning.encrypted_content"]
-        elif self._connection.endpoint.name == "openai" and TAKES_BREAKPOINTS.match(request.model.name):
-            _share_opening(body, request.shared_opening)
+        body = body_of(request, self._connection.endpoint)
         async with self._connection.stream("/responses", body, request.progress) as events:
             async for event in events:
                 match event.get("type"):
@@ -46,13 +43,19 @@ class Responses(OpenAIFamily):
                         raise Failure.read(event).as_error(self._connection.endpoint)
             if response is None:
                 raise self._connection.cut_short()
-            error = response.get("error") or {}
-            if response.get("status") == "failed" and error.get("code") not in POLICY_CODES:
-                raise Failure.read(error).as_error(self._connection.endpoint)
+            if failure := failure_in(response):
+                raise failure.as_error(self._connection.endpoint)
             return reply_from(response, items or response.get("output") or [], request.model)
 
 
-def _body(request: Request) -> Json:
+def failure_in(response: Json) -> Failure | None:
+    """A refusal on grounds of policy is a reply."""
+    error = response.get("error") or {}
+    has_failed = response.get("status") == "failed" and error.get("code") not in POLICY_CODES
+    return Failure.read(error) if has_failed else None
+
+
+def body_of(request: Request, endpoint: Endpoint) -> Json:
     body: Json = cached_but_not_stored(request) | {
         "model": request.model.name,
         "max_output_tokens": request.max_output,
@@ -72,6 +75,10 @@ def _body(request: Request) -> Json:
         body["reasoning"] = {"effort": request.model.effort}
     if request.service == "flex":
         body["service_tier"] = "flex"
+    if endpoint.cloud:  # OpenAI sends it unasked, but Azure may not
+        body["include"] = ["reasoning.encrypted_content"]
+    elif endpoint.name == "openai" and TAKES_BREAKPOINTS.match(request.model.name):
+        _share_opening(body, request.shared_opening)
     return body
 
 

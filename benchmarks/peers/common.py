@@ -11,6 +11,7 @@ from pathlib import Path
 
 MODEL = os.environ["PEER_MODEL"]  # provider:name
 CACHING = bool(os.environ["PEER_CACHING"])
+TIER = {"service_tier": "flex"} if os.environ["PEER_FLEX"] else {}
 SYSTEM = "You are a careful software engineer. Use the tools, then give your result."
 
 

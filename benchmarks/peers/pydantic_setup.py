@@ -7,13 +7,13 @@ import pydantic_ai.models.openai  # noqa: F401
 from pydantic_ai import Agent
 from pydantic_ai.durable_exec.temporal import TemporalDurability
 
-from benchmarks.peers.common import CACHING, MODEL, SYSTEM, TOOLS
+from benchmarks.peers.common import CACHING, MODEL, SYSTEM, TIER, TOOLS
 
 agent = Agent(
     MODEL,
     name="peer",
     instructions=SYSTEM,
     tools=TOOLS,
-    model_settings={"cache": True} if CACHING else None,
+    model_settings={"cache": True} if CACHING else TIER or None,
     capabilities=[TemporalDurability()],
 )

@@ -9,11 +9,11 @@ from uuid import uuid4
 
 from pydantic_core import from_json, to_json
 
-from loopwright.testing import messages
+from loopwright.testing import messages, responses
 from loopwright.testing.listener import Response
 from loopwright.testing.script import Fault
 from loopwright.testing.seen import Json
-from loopwright.testing.wire import require
+from loopwright.testing.wire import Wire, require
 
 PATH = "/v1/messages/batches"
 COUNTED_AS = ("processing", "succeeded", "errored", "canceled", "expired")
@@ -47,7 +47,7 @@ class Batch:
 
 
 class Batches:
-    def __init__(self, complete: Callable[[bytes], Response]) -> None:
+    def __init__(self, complete: Callable[[Wire, bytes], Response]) -> None:
         self._complete = complete
         self.made: dict[str, Batch] = {}
         self.are_stalled = False  # none ends unless it is cancelled
@@ -71,31 +71,40 @@ class Batches:
             require(batch.results, "the batch has not ended")
             lines = b"".join(to_json(each) + b"\n" for each in batch.results or ())
             return Response(200, lines, {"content-type": "application/x-jsonl"})
-        return Response(200, to_json(self._worked_on(batch)))
+        return Response(200, to_json(self.worked_on(batch)))
 
     def _make(self, requests: list[Json]) -> Response:
         for each in requests:
             require(re.fullmatch(r"[\w-]{1,64}", each["custom_id"]), "custom_id is not valid")
             require(not each["params"].get("stream"), "a batch cannot stream")
+            require(each["params"]["max_tokens"], "a batch must ask for output")
         batch = Batch(requests)
         self.made[batch.id] = batch
         fault = self.on_making and self.on_making(batch)
         return _error(fault) if fault else Response(200, to_json(batch.described()))
 
     def _list(self) -> Response:
-        newest_first = [self._worked_on(each) for each in reversed(list(self.made.values()))]
+        newest_first = [
+            self.worked_on(each)
+            for each in reversed(list(self.made.values()))
+            if _wire_of(each.requests[0]["params"]) is messages
+        ]
         return Response(200, to_json({"data": newest_first, "has_more": False}))
 
-    def _worked_on(self, batch: Batch) -> Json:
+    def worked_on(self, batch: Batch) -> Json:
         if not self.are_stalled:
             batch.end(self._result)
         return batch.described()
 
     def _result(self, params: Json) -> Json:
-        response = self._complete(to_json(params))
+        response = self._complete(_wire_of(params), to_json(params))
         if response.status != 200:
             return {"type": "errored", "error": from_json(response.body)}
         return {"type": "succeeded", "message": from_json(response.body)}
+
+
+def _wire_of(params: Json) -> Wire:
+    return messages if messages.TRANSCRIPT in params else responses
 
 
 def _error(fault: Fault) -> Response:

@@ -34,7 +34,7 @@ def bill_for(prompt: Prompt, say: Say, cache: CacheUse) -> Bill:
         cache_read=cache.read,
         cache_write=cache.written,
         cache_write_long=cache.written_long,
-        output=min(output, prompt.setup.max_output or output),
+        output=output if prompt.setup.max_output is None else min(output, prompt.setup.max_output),
         searches=sum(not search.failed for search in say.searches),
         service=seen.service,
     )

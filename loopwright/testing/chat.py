@@ -33,6 +33,7 @@ def setup(body: Json) -> Setup:
         effort=body.get("reasoning_effort"),
         max_output=body.get("max_completion_tokens") or body.get("max_tokens"),
         cache_scope=body.get("prompt_cache_key", ""),
+        service="flex" if body.get("service_tier") == "flex" else "normal",
     )
 
 

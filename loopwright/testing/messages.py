@@ -45,6 +45,7 @@ def setup(body: Json) -> Setup:
     breakpoints = fixed + _breakpoints([*said, body])
     require(len(breakpoints) <= MOST_BREAKPOINTS, f"at most {MOST_BREAKPOINTS} blocks may have cache_control")
     require(("short", "long") not in pairwise(breakpoints), "a 1h breakpoint must not follow a 5m one")
+    require(body["max_tokens"] or not body.get("stream"), "a request for no output cannot stream")
     names = ["computer" if tool.get("type") == COMPUTER else tool["name"] for tool in tools]
     require(len(set(names)) == len(tools), "tool names must be unique")
     own = [tool for tool in tools if "input_schema" not in tool]
@@ -138,7 +139,7 @@ def events(answer: Answer) -> Iterator[Json]:
             "ephemeral_1h_input_tokens": usage.cache_write_long,
         },
         "service_tier": "batch" if usage.service == "batch" else "standard",
-        "output_tokens": 1,
+        "output_tokens": min(usage.output, 1),
     }
     message = {"id": f"msg_{answer.id}", "type": "message", "role": "assistant", "model": answer.model}
     opening: Json = {"content": [], "stop_reason": None, "usage": counts if say.report_usage else None}

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from pydantic_core import from_json, to_json
 
 from loopwright.domain.agents.models import Usage
-from loopwright.testing import batches, chat, messages, responses, rules
+from loopwright.testing import batches, chat, messages, openai_batches, responses, rules
 from loopwright.testing.billing import Bill, bill_for, has_flex_tier
 from loopwright.testing.listener import Listener, Response
 from loopwright.testing.prompt_cache import CacheUse, PromptCache
@@ -42,7 +42,9 @@ class ScriptedProvider:
         self.output_limits: dict[str, int] = {}  # by model; a request with a higher cap is rejected
         self.clock: Callable[[Seen], float] = lambda _: time.monotonic()  # when a request meets the cache
         self.bills: list[Bill] = []
+        self.refreshes: list[Seen] = []  # requests for no output, which the script never sees either
         self.batches = batches.Batches(self._complete_batched)
+        self._openai_batches = openai_batches.OpenAIBatches(self.batches)
         self._cache = PromptCache()
         self._listener = Listener(self.respond)
         self.url = self._listener.url
@@ -61,7 +63,8 @@ class ScriptedProvider:
     def open_new_account(self) -> None:
         """With nothing billed, cached or on record."""
         self._cache, self.bills, self.requests, self.probes = PromptCache(), [], [], []
-        self.batches = batches.Batches(self._complete_batched)
+        self.batches, self.refreshes = batches.Batches(self._complete_batched), []
+        self._openai_batches = openai_batches.OpenAIBatches(self.batches)
 
     def environment(self) -> dict[str, str]:
         return {
@@ -79,9 +82,11 @@ class ScriptedProvider:
             return _error(wire, Fault("status", 401, f"Incorrect API key provided: {key}"))
         if path.startswith("/v1/models/"):
             return self._describe(wire, unquote(path.removeprefix("/v1/models/")))
-        if path not in WIRES and not path.startswith(batches.PATH):
+        if path not in WIRES and not path.startswith((batches.PATH, *openai_batches.PATHS)):
             return Response(404, b'{"detail": "Not Found"}')
         try:
+            if path.startswith(openai_batches.PATHS):
+                return self._openai_batches.respond(path, headers, raw)
             if path not in WIRES:
                 return self.batches.respond(path, raw)
             return self._answer_lightly(wire, raw) or self._complete(wire, rules.read(wire, raw, headers))
@@ -108,8 +113,8 @@ class ScriptedProvider:
         say = _ask(self.light_script, request)
         return _deliver(wire, request.answer(say), request.streams) if say else None
 
-    def _complete_batched(self, raw: bytes) -> Response:
-        return self._complete(messages, rules.read(messages, raw, {}, is_batched=True))
+    def _complete_batched(self, wire: Wire, raw: bytes) -> Response:
+        return self._complete(wire, rules.read(wire, raw, {}, is_batched=True))
 
     def _complete(self, wire: Wire, prompt: rules.Prompt) -> Response:
         seen = prompt.seen
@@ -125,6 +130,10 @@ class ScriptedProvider:
         if (trouble := self.trouble) and (fault := trouble(seen)):
             self.refused.append(seen)
             return self._misbehave(wire, prompt, cache, fault)
+        if prompt.setup.max_output == 0:
+            self.refreshes.append(seen)
+            answer = _answer(seen, Say(), self._charge(prompt, Say(), cache))
+            return Response(200, to_json(wire.whole(answer) | {"content": [], "stop_reason": "max_tokens"}))
         (self.requests if seen.tools else self.probes).append(seen)
         said = self._ask_script(seen) if seen.tools else Say("OK")
         if isinstance(said, Fault):

@@ -11,7 +11,7 @@ from genai_prices.data import providers
 
 from activities.models.pricing import PRICE_LISTS, Prices
 from activities.models.types import Message, Request
-from loopwright.domain.agents.cache_lifetime import needs_long_cache
+from loopwright.domain.agents.cache_lifetime import needs_long_cache, refreshes_that_pay
 from loopwright.domain.agents.models import Model, Usage
 from loopwright.domain.agents.patience import HOPED_HIT_RATE, deadline, hit_rate_after, is_cheaper_in_a_batch
 from loopwright.testing import Say
@@ -77,7 +77,8 @@ async def test_flex_is_priced_as_it_was_served(catalog, provider):
 
 def test_a_cheaper_tier_or_a_longer_cache_is_used_only_where_its_price_is_known(catalog, configure):
     models = OPUS, TERRA, Model.parse("openai:gpt-6.2-sol"), MODELS["chat"]
-    assert [catalog.cheaper_service(each) for each in models] == ["batch", "flex", "normal", "normal"]
+    assert [catalog.cheaper_service(each) for each in models] == ["batch", "flex", "batch", "normal"]
+    assert [catalog.can_refresh_cache(each) for each in models] == [True, False, False, False]
     assert [catalog.has_long_cache(each) for each in models] == [True, False, False, False]
     configure('[prices."anthropic:claude-opus-5-6"]\ninput = 1\noutput = 3')
     assert (catalog.cheaper_service(OPUS), catalog.has_long_cache(OPUS)) == ("normal", False)
@@ -110,9 +111,17 @@ def test_the_hour_is_bought_only_for_a_wait_that_it_bridges(wait, is_long):
     assert needs_long_cache(300, 5, wait) == is_long
 
 
+def test_a_cache_is_refreshed_for_as_long_as_that_is_likely_to_pay(catalog):
+    pay = partial(refreshes_that_pay, partial(catalog.cost, OPUS))
+    last = Usage(input=150_000, cache_read=149_000, cache_write=1_000)  # $0.03 to read, and $0.75 to write
+    assert [pay(last, chance) for chance in (1, 0.25, 0.01)] == [24, 6, 0]
+    assert pay(Usage(input=400), 1) == 0, "it was too short to be cached"
+
+
 def test_batches_that_miss_the_cache_keep_only_short_conversations(catalog):
     is_cheaper = partial(is_cheaper_in_a_batch, partial(catalog.cost, OPUS), new=1500, output=300)
-    let_down = HOPED_HIT_RATE
+    let_down = hit_rate_after(HOPED_HIT_RATE, expected=3000, read=0)
+    assert is_cheaper(earlier=20_000, hit_rate=let_down), "one miss is to be expected"
     for _ in range(5):
         let_down = hit_rate_after(let_down, expected=3000, read=0)
     assert is_cheaper(earlier=150_000, hit_rate=HOPED_HIT_RATE)

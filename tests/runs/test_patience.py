@@ -1,20 +1,28 @@
-"""Patient jobs at the providers' cheaper tiers, and a maker whose checks outlast the short cache."""
+"""Patient jobs at the providers' cheaper tiers, and a maker whose waits outlast the short cache."""
 
 import json
+from contextlib import aclosing
+from dataclasses import replace
+from datetime import UTC, datetime
+from uuid import uuid4
 
 import pytest
+from sqlalchemy import update
+from temporalio.testing import ActivityEnvironment
 
-from console.client import jobs
-from console.client.patience import advice_on_patience
-from loopwright.settings import Settings
+from activities.agent.refreshing import refresh_cache
+from activities.models.catalog import Catalog
+from activities.runtime.context import Resources
+from loopwright.domain.core.activity_types import REFRESH_CACHE, RefreshCacheInput
+from loopwright.store.tables import runs
 from loopwright.testing import Fault, call
 from tests.support.repos import CHECK, FIXED, job
-from tests.support.scripts import DONE, ScriptedRoles, requests, steps, writes
+from tests.support.scripts import DONE, Hold, ScriptedRoles, approves, finds, in_turn, requests, steps, writes
 from tests.support.stack import RunHandle, eventually
 
 FIX = call("edit_file", path="calc.py", old="+ 2", new="* 2")
-NO_OPTIONS = jobs.Options(None, [], None, None, None, False)
 OPUS, TERRA = "anthropic:claude-opus-5-6@high", "openai:gpt-6.1-terra@high"
+SONNET, WITHOUT_FLEX = "anthropic:claude-sonnet-5-6@high", "openai:gpt-6.2-sol@high"
 
 
 @pytest.fixture
@@ -26,6 +34,10 @@ def provider(stack):
 
 def patient(repo, maker, verifier, **limits):
     return job(repo, patient=True, models={"maker": maker, "verifier": verifier}, limits=limits)
+
+
+def backlog_of_one(repo, **fields):
+    return {"repo": str(repo), "check": CHECK, "jobs": [{"goal": "Fix"}]} | fields
 
 
 def services(provider, who):
@@ -75,25 +87,44 @@ def test_a_failed_batch_and_the_deadline_each_bring_the_normal_tier(stack, provi
     assert (services(provider, "maker"), services(provider, "verifier")) == (["normal"], ["flex"])
 
 
-def test_a_backlog_is_offered_patience_at_its_price_and_hands_it_on(
-    stack, provider, scripted, repo, tmp_path, monkeypatch
+def test_a_backlog_and_a_schedule_are_offered_patience_at_its_price_and_a_backlog_hands_it_on(
+    stack, provider, scripted, repo, tmp_path
 ):
-    monkeypatch.setenv("OPENAI_API_KEY", "unused")
     scripted.maker, file = writes({"calc.py": FIXED}), tmp_path / "backlog.json"
-    models = {"maker": TERRA, "verifier": "openai:gpt-6.2-sol"}
-    file.write_text(
-        json.dumps({"repo": str(repo), "check": CHECK, "models": models, "jobs": [{"goal": "Fix"}]})
+    models = {"maker": TERRA, "verifier": WITHOUT_FLEX}
+    (leap := tmp_path / f"leap-{uuid4().hex[:6]}.json").write_text(
+        json.dumps(job(repo, models=models, schedule="0 0 29 2 *"))
     )
-    offer = advice_on_patience(Settings.load(stack.home), jobs.read(str(file), NO_OPTIONS))
+    added = stack.cli("schedule", "add", leap)
+    stack.cli("schedule", "remove", leap.stem)
+    offer = " ".join((added.stdout + added.stderr).split())
     assert "gpt-6.1-terra: $0.5 and $2.5 at the flex tier, instead of $1 and $5" in offer
-    assert "gpt-6.2-sol" not in offer
+    assert "gpt-6.2-sol: $1 and $5 in a batch, instead of $2 and $10" in offer
 
+    file.write_text(json.dumps(backlog_of_one(repo, models=models)))
+    provider.batches.on_making = lambda _: Fault.status(500)  # its receipt is lost
     backlog = RunHandle(stack, stack.cli("run", file, "--patient", "--detach").stdout.strip())
     assert backlog.ended().outcome == "accepted"
-    assert (services(provider, "maker"), services(provider, "verifier")) == (["flex"], ["normal"])
+    assert (services(provider, "maker"), services(provider, "verifier")) == (["flex"], ["batch"])
+    assert len(provider.batches.made) == 1
 
 
-def test_only_an_agent_that_expects_slow_checks_pays_for_the_long_cache(own_stack, repo):
+def test_halfway_through_its_minutes_a_backlog_cancels_its_batches(stack, provider, scripted, repo):
+    scripted.maker, provider.batches.are_stalled = writes({"calc.py": FIXED}), True
+    models = {"maker": WITHOUT_FLEX, "verifier": OPUS}
+    backlog = stack.begin("Backlog", backlog_of_one(repo, models=models, patient=True))
+    eventually(lambda: provider.batches.made)
+    halfway = (
+        update(runs).where(runs.c.key == backlog.state.key).values(seconds_used=runs.c.seconds_limit / 2)
+    )
+    stack.call(stack.store.write(lambda db: db.execute(halfway)))
+
+    assert backlog.ended().outcome == "accepted"
+    assert (services(provider, "maker"), services(provider, "verifier")) == (["normal"], ["normal"])
+    assert [each.results[0]["result"] for each in provider.batches.made.values()] == [{"type": "canceled"}]
+
+
+def test_slow_checks_buy_the_long_cache_and_a_slow_verifier_brings_a_refresh(own_stack, repo):
     own_stack.env["LOOPWRIGHT_PROVIDERS__ANTHROPIC__CACHE_SECONDS"] = "0.5"
     provider = own_stack.up().provider
     provider.script = ScriptedRoles(maker=writes({"calc.py": FIXED}))
@@ -101,3 +132,41 @@ def test_only_an_agent_that_expects_slow_checks_pays_for_the_long_cache(own_stac
     status = own_stack.begin("Loop", job(repo, f"sleep 0.5; {CHECK}", models=models)).accepted()
     assert {bill.model for bill in provider.bills if bill.usage.cache_write_long} == {"claude-opus-5-6"}
     assert_the_ledger_is_true(status, provider)
+
+    provider.script.verifier = slow = Hold(approves)
+    unchecked = [{"id": "doubles", "text": "It doubles"}]
+    run = own_stack.begin("Loop", job(repo, models=models) | {"criteria": unchecked})
+    eventually(lambda: REFRESH_CACHE.name in run.history().to_json())
+    slow.release()
+    run.accepted()
+    assert not run.state.caches
+
+
+def test_a_refresh_carries_a_maker_to_its_next_round_and_is_never_sent_late(
+    stack, provider, scripted, repo, monkeypatch
+):
+    async def refresh(cache):
+        attempt = ActivityEnvironment()
+        attempt.info = replace(attempt.info, started_time=datetime.now(UTC))
+        async with aclosing(Catalog(stack.settings)) as catalog:
+            resources = Resources(stack.settings, stack.store, catalog, None, None, searchable=False)
+            request = RefreshCacheInput(run=run.state.key, cache=cache)
+            return (await attempt.run(refresh_cache.bind(resources), request)).cache
+
+    for name, value in provider.environment().items():
+        monkeypatch.setenv(name, value)
+    scripted.maker = steps(writes({"calc.py": FIXED}), writes({"notes.txt": "Mended."}))
+    scripted.verifier = in_turn(slow := Hold(finds("A case is missing.")), approves)
+    provider.clock = lambda seen: 240 if not seen.body["max_tokens"] else 480 * (len(seen.messages) - 1)
+    run = stack.begin("Loop", job(repo, models={"maker": OPUS, "verifier": SONNET}))
+    slow.wait()
+    cache = eventually(lambda: run.state.caches.get("maker of whole"))
+    assert stack.call(refresh(cache.model_copy(update={"used_at": cache.used_at - cache.lifetime}))) is None
+    assert provider.refreshes == []
+    assert stack.call(refresh(cache)).refreshes_left == cache.refreshes_left - 1
+    slow.release()
+
+    assert_the_ledger_is_true(run.accepted(), provider)
+    first, refreshed, second = (bill.usage for bill in provider.bills if bill.model == "claude-opus-5-6")
+    assert (refreshed.cache_read, refreshed.cache_write, refreshed.output) == (first.input, 0, 0)
+    assert second.cache_read == first.input, "eight minutes later"

@@ -87,6 +87,9 @@ async def run_agent(run: Run, agent: AgentName, role: Role, briefing: Briefing) 
             continue
         state.responses.pop(key, None)
         state.waits_for.pop(key, None)
+        state.caches.pop(key, None)
+        if turns.cache:
+            state.caches[key] = turns.cache
         state.words_heard = max(state.words_heard or 0, turns.words_heard)
         if isinstance(turns.end, Submitted | GaveUp):
             del state.assignments[key]

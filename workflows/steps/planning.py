@@ -16,6 +16,7 @@ from loopwright.domain.text.strings import counted, shorten
 from workflows.runtime.parallel import together
 from workflows.runtime.run import Run
 from workflows.steps.agents import run_agent_until_done, try_agent
+from workflows.steps.caches import keeping_cached
 from workflows.steps.checking import run_checks
 from workflows.steps.preparing import confirm_models
 from workflows.steps.researching import research_in_rounds
@@ -74,7 +75,8 @@ async def _research(run: Run[MissionState], plan: Plan) -> None:
                 Sharpened(**end.result) if isinstance(end, Submitted) else Sharpened(criteria={})
             )
 
-    await together([research_in_rounds(run, state.inquiry, may_leave_gaps=True), sharpen()])
+    async with keeping_cached(run, AgentName("commander")):
+        await together([research_in_rounds(run, state.inquiry, may_leave_gaps=True), sharpen()])
 
 
 async def _put(run: Run[MissionState], draft: Draft, gate: Gate) -> str | None:

@@ -13,13 +13,14 @@ from loopwright.domain.proof.stop_rules import Escalation, decide
 from loopwright.domain.text.strings import shorten
 from workflows.runtime.run import Run
 from workflows.steps.agents import run_agent_until_done, try_agent
+from workflows.steps.caches import keeping_cached
 from workflows.steps.checking import run_checks
 from workflows.steps.judging import enter, judge
 
 
 async def loop(run: Run[LoopState], progress: Progress) -> None:
     """Each stage is skipped if the state already holds its result, so a resumed run just calls this again."""
-    name = progress.task.id
+    name, maker = progress.task.id, AgentName("maker", progress.task.id)
     if progress.outcome == "passed" and progress.latest.breaches is None:  # under a version without the audit
         progress.outcome = None
     while not progress.outcome:
@@ -32,7 +33,8 @@ async def loop(run: Run[LoopState], progress: Progress) -> None:
         if this.work is None:
             await enter(run, progress, "make", "the maker is at work.")
             this.work = await _make(run, progress)
-        await judge(run, progress)
+        async with keeping_cached(run, maker):
+            await judge(run, progress)
         if this.review and not failed(this.results) and progress.unproven():
             await _taste(run, progress, this.work, this.review)
             continue
@@ -42,10 +44,12 @@ async def loop(run: Run[LoopState], progress: Progress) -> None:
                 run.log(f"{title(name)} passed in round {this.number}.")
             case "again":
                 run.log(f"{title(name)} failed round {this.number}, and goes back to its maker.", "retry")
-                await _reassign(run, progress)
+                async with keeping_cached(run, maker):
+                    await _reassign(run, progress)
                 progress.go_again()
             case Escalation() as why:
                 await _escalate(run, progress, why)
+    run.state.caches.pop(str(maker), None)
 
 
 async def _make(run: Run[LoopState], progress: Progress) -> Work:

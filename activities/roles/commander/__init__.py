@@ -50,6 +50,11 @@ class Commander(Role[CommanderBriefing]):
     mcp_tool = ReadMcp
     reads_conventions = True
 
+    @property
+    def chance_of_more(self) -> float:
+        """If its first plan leads to research, it will revise that."""
+        return 0 if self.briefing.version else 1
+
     async def facts(self, context: ToolContext) -> dict[str, Any]:
         run, inquiry = self.run, self.briefing.inquiry
         edited = inquiry and inquiry.edited

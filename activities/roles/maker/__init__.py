@@ -22,6 +22,7 @@ from activities.workspace.workspace import Workspace
 from activities.workspace.workspaces import workspace_name
 from loopwright.domain.agents.assignments import Submitted
 from loopwright.domain.agents.briefings import MakerBriefing
+from loopwright.domain.agents.cache_lifetime import CHANCE_OF_ANOTHER_ROUND
 from loopwright.domain.agents.models import Model
 from loopwright.domain.core.activity_types import AgentTurnsInput
 from loopwright.domain.mission.plan import WHOLE
@@ -63,6 +64,10 @@ class Maker(Role[MakerBriefing]):
             each.check: baseline[each.id].seconds for each in self.briefing.criteria if each.id in baseline
         }
         return sum(by_command.values())
+
+    @property
+    def chance_of_more(self) -> float:
+        return CHANCE_OF_ANOTHER_ROUND if self.briefing.rounds_left > 1 else 0
 
     async def facts(self, context: ToolContext) -> dict[str, Any]:
         previous = self.briefing.previous

@@ -1,9 +1,11 @@
 """An agent's assignment, and the ways in which one `agent_turns` activity on it can end."""
 
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from loopwright.domain.agents.cache_lifetime import LEFT_FOR_WAITING
 from loopwright.domain.agents.models import ModelName, Service
 from loopwright.domain.core.job import Line, Strict
 from loopwright.domain.gates.gate import Answer
@@ -65,6 +67,19 @@ class Assignment(BaseModel, frozen=True):
     briefing: Ref
     snapshot: Snapshot | None = None  # the files that the briefing is about
     round: int | None = None  # of its task, or of the research
+
+
+class KeptCache(BaseModel, frozen=True):
+    """What a provider has cached of a conversation that may get another assignment."""
+
+    assignment: Assignment  # its last
+    used_at: datetime
+    lifetime: timedelta
+    refreshes_left: int
+
+    @property
+    def refresh_at(self) -> datetime:
+        return self.used_at + self.lifetime * LEFT_FOR_WAITING
 
 
 class Consultation(BaseModel, frozen=True):

@@ -8,7 +8,7 @@ from loopwright.domain.agents.models import Usage
 PATIENT_SHARE = 0.5  # of the time to a hard end; the rest is for finishing at the normal tier
 # Anthropic reports 30% to 98%. Only a hopeful guess leads to the batches that correct it.
 HOPED_HIT_RATE = 0.98
-BATCHES_REMEMBERED = 25  # few, so that a fall shows while conversations are short and misses are cheap
+MISSES_REMEMBERED, FEWEST_BATCHES, MOST_BATCHES = 2, 10, 100
 
 
 def deadline(now: datetime, hours: float, hard_end: datetime | None) -> datetime:
@@ -21,8 +21,13 @@ def pause_between_looks(waited: float, usual: float) -> float:
 
 
 def hit_rate_after(rate: float, *, expected: int, read: int) -> float:
-    """A moving average, after a batch that should have read `expected` tokens from the cache."""
-    return rate + (min(read / expected, 1) - rate) / BATCHES_REMEMBERED
+    """A moving average, after a batch that should have read `expected` tokens from the cache.
+
+    It goes back as far as the last few misses. So a rare miss does not drive every long conversation out of
+    batches, and a real fall still shows while conversations are short and misses are cheap.
+    """
+    weight = min(max((1 - rate) / MISSES_REMEMBERED, 1 / MOST_BATCHES), 1 / FEWEST_BATCHES)
+    return rate + (min(read / expected, 1) - rate) * weight
 
 
 def is_cheaper_in_a_batch(

@@ -6,7 +6,7 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
-from loopwright.domain.agents.assignments import Assignment, Response, TurnsEnd
+from loopwright.domain.agents.assignments import Assignment, KeptCache, Response, TurnsEnd
 from loopwright.domain.agents.models import ModelName, Roster
 from loopwright.domain.brief.edition import Collected, Edition, PendingStories
 from loopwright.domain.core.job import JobCriterion
@@ -192,6 +192,15 @@ class AgentTurnsInput(InWorkspace, frozen=True):
 class AgentTurnsResult(Payload, frozen=True):
     end: TurnsEnd
     words_heard: int = 0  # how many of the person's messages the agent has been given
+    cache: KeptCache | None = None
+
+
+class RefreshCacheInput(ForRun, frozen=True):
+    cache: KeptCache
+
+
+class RefreshCacheResult(Payload, frozen=True):
+    cache: KeptCache | None  # None if it is gone, or worth no further refresh
 
 
 class RunChecksInput(InWorkspace, frozen=True):
@@ -385,6 +394,7 @@ READ_FOLDER = ActivityType("read_folder", ReadFolderInput, Baseline)
 SET_UP = ActivityType("set_up", SetUpInput, SetUpResult)
 FIND_TOOLS = ActivityType("find_tools", FindToolsInput, ToolsAtHand)
 AGENT_TURNS = ActivityType("agent_turns", AgentTurnsInput, AgentTurnsResult)
+REFRESH_CACHE = ActivityType("refresh_cache", RefreshCacheInput, RefreshCacheResult)
 RUN_CHECKS = ActivityType("run_checks", RunChecksInput, RunChecksResult)
 RERUN_COMMANDS = ActivityType("rerun_commands", RerunCommandsInput, RerunCommandsResult)
 MARK_HUNKS = ActivityType("mark_hunks", MarkHunksInput, MarkHunksResult)

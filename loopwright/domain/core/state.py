@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
-from loopwright.domain.agents.assignments import Assignment, Response
+from loopwright.domain.agents.assignments import Assignment, KeptCache, Response
 from loopwright.domain.agents.cooldown import Outage
 from loopwright.domain.agents.models import ModelName, Roster, Service
 from loopwright.domain.backlog.membership import Membership, Place
@@ -127,6 +127,7 @@ class RunState(RunSpec):
     assignments: dict[str, Assignment] = Field(default_factory=dict)  # unfinished, by agent
     responses: dict[str, Response] = Field(default_factory=dict)  # not yet read, by agent
     conversations: dict[str, str] = Field(default_factory=dict)  # by agent and model
+    caches: dict[str, KeptCache] = Field(default_factory=dict)  # worth refreshing, by agent
     patient_until: datetime | None = None  # a patient job's deadline, after which calls go at the normal tier
     is_out_of_patience: bool = False
     waits_for: dict[str, Service] = Field(default_factory=dict)  # a cheaper tier, by agent

@@ -1,0 +1,50 @@
+"""Keeping an agent's conversation in the provider's cache while others work."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError, is_cancelled_exception
+
+from loopwright.domain.agents.assignments import AgentName
+from loopwright.domain.core.activity_types import REFRESH_CACHE, RefreshCacheInput
+from workflows.runtime.run import Run
+
+
+@asynccontextmanager
+async def keeping_cached(run: Run, agent: AgentName) -> AsyncIterator[None]:
+    """For a wait after which this agent may be needed. A refresh in flight ends before the block does."""
+    if str(agent) not in run.state.caches:
+        yield
+        return
+    is_over = asyncio.Event()
+    refreshing = asyncio.create_task(_refresh_until(is_over, run, agent))
+    try:
+        yield
+        is_over.set()
+        await refreshing
+    finally:
+        refreshing.cancel()
+
+
+async def _refresh_until(is_over: asyncio.Event, run: Run, agent: AgentName) -> None:
+    caches, key = run.state.caches, str(agent)
+    while cache := caches.get(key):
+        with suppress(TimeoutError):
+            wait = max(cache.refresh_at - workflow.now(), timedelta(milliseconds=1))
+            await workflow.wait_condition(is_over.is_set, timeout=wait, timeout_summary="Keep a cache")
+            return
+        del caches[key]
+        if run.state.is_resting:  # nothing is spent while a run waits for a person
+            return
+        request = RefreshCacheInput(run=run.state.key, cache=cache)
+        try:
+            if kept := (
+                await run.when_free(REFRESH_CACHE, request, f"Refresh the cache of {agent.label}")
+            ).cache:
+                caches[key] = kept
+        except ActivityError as error:  # the agent's next turn just costs more
+            if is_cancelled_exception(error):
+                raise asyncio.CancelledError from None
