@@ -98,8 +98,8 @@ def carried_out(
 def pages_of(stack: Stack) -> Iterator[Callable[[str], object]]:
     link = stack.json("up")["inbox"]
     with httpx2.Client(base_url=link.partition("?")[0], trust_env=False, timeout=60) as browser:
-        browser.get(link)
-        yield lambda path: browser.get(path).raise_for_status()
+        root = browser.get(link).headers["location"].removesuffix("/")
+        yield lambda path: browser.get(root + path).raise_for_status()
 
 
 def quickest(actions: dict[str, Callable[[], object]]) -> Figures:

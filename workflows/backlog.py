@@ -83,7 +83,7 @@ async def _work_through(run: Run[BacklogState], listed: int) -> Shortage | None:
             continue
         request = StartJobsInput(
             run=state.key,
-            backlog=_membership(state),
+            backlog=_membership(run),
             begun=state.begun,
             until=state.until,
             roster=state.roster,
@@ -100,10 +100,13 @@ async def _hold(run: Run[BacklogState], action: Literal["pause", "cancel"]) -> N
     state = run.state
     state.holds_jobs = True
     await run.save(documents=False)
-    request = HoldJobsInput(run=state.key, action=action, backlog=_membership(state), roster=state.roster)
+    request = HoldJobsInput(run=state.key, action=action, backlog=_membership(run), roster=state.roster)
     with run.in_one_history():
         await execute(HOLD_JOBS, request, f"{action.capitalize()} the jobs at work")
 
 
-def _membership(state: BacklogState) -> Membership:
-    return Membership(key=state.key, id=state.id, places=state.terms.limits.jobs, allow=state.terms.allow)
+def _membership(run: Run[BacklogState]) -> Membership:
+    state, terms = run.state, run.state.terms
+    return Membership(
+        key=state.key, id=state.id, places=terms.limits.jobs, allow=terms.allow, schedule=run.schedule
+    )

@@ -93,7 +93,7 @@ class CheckRunner:
             (each.id, each.check) == (criterion.id, criterion.check) for each in self.run.job.criteria
         )
         if obstacle and is_untouched and is_the_persons:
-            await self.run.store.write(  # so that `resume` tries it again
+            await self.run.own_rows.write(  # so that `resume` tries it again
                 texts.remember, self._memo(criterion, self.request.base), "", self.run.key
             )
             raise BadInput(f"The check `{criterion.check}` cannot run: {obstacle}.\n{last_lines(run.output)}")
@@ -258,7 +258,7 @@ class CheckRunner:
             fences.take(db, attempt)  # a superseded attempt ran in a folder that was taken from it
             texts.remember(db, memo, value, self.run.key)
 
-        await self.run.store.write(remember)
+        await self.run.own_rows.write(remember)
         return run
 
     async def _flaky(

@@ -59,7 +59,7 @@ async def mark_hunks(run: RunContext, request: MarkHunksInput) -> list[Hunk]:
                 async for hunk in trials:
                     hunks[hunk.path, hunk.header] = hunk
                     known.append(hunk)
-                    await run.store.write(texts.remember, memo, _HUNKS.dump_json(known).decode(), run.key)
+                    await run.own_rows.write(texts.remember, memo, _HUNKS.dump_json(known).decode(), run.key)
     return list(hunks.values())
 
 

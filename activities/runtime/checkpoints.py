@@ -32,14 +32,15 @@ from loopwright.domain.core.state_parts import CutState
 from loopwright.domain.core.state_types import parse_state
 from loopwright.domain.proof.state import tasks_of
 from loopwright.domain.research.state import inquiry_of
-from loopwright.domain.text.strings import Ref
+from loopwright.domain.text.strings import Ref, digest
 from loopwright.files import write_beside
 from loopwright.store import backlogs, fences, ledger, runs, texts
 
 
 @implements(STORE_TEXT)
 async def store_text(resources: Resources, message: StoreTextInput) -> StoreTextResult:
-    return StoreTextResult(ref=await resources.store.write(texts.put, message.text))
+    store = resources.store.rows_of(digest(message.text))  # a text is no run's, so it waits for none
+    return StoreTextResult(ref=await store.write(texts.put, message.text))
 
 
 @implements(CHECKPOINT)

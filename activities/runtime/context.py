@@ -49,8 +49,8 @@ class RunContext(Project):
     def __init__(self, resources: Resources, spec: RunSpec) -> None:
         super().__init__(resources.settings, resources.sandbox, spec.key, spec.job, spec.grants.secrets)
         self.store, self.catalog, self.fetcher = resources.store, resources.catalog, resources.fetcher
-        # A backlog's jobs share its budget and its places, so their writes take turns with all others.
-        self.own_rows = resources.store if spec.backlog else resources.store.rows_of(spec.key)
+        # A backlog's jobs share its budget and its places, so their writes take turns with each other's.
+        self.own_rows = self.store.rows_of(spec.key, *([spec.backlog.key] if spec.backlog else []))
         self.id, self.earlier = spec.id, spec.earlier
         self.backlog, self.baseline = spec.backlog, spec.baseline
 

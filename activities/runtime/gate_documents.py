@@ -48,7 +48,7 @@ async def _diff(run: RunContext, base: Snapshot, snapshot: Snapshot, hunks: list
         ref = await run.store_text(
             await asyncio.to_thread(lambda: run.mask(marked(run.snapshots.diff(base, snapshot), hunks)))
         )
-        await run.store.write(texts.remember, memo, ref, run.key)
+        await run.own_rows.write(texts.remember, memo, ref, run.key)
     return ref
 
 

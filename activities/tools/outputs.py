@@ -23,7 +23,7 @@ async def shortened(context: ToolContext, output: str, room: int, repeats: Repea
         return output
     # Not a digest, or one error at two times of day would no longer count as the same error.
     path = PREFIX + (await asyncio.to_thread(fingerprint, output))[:8]
-    await context.run.store.write(texts.remember, _memo(context, path), output, context.run.key)
+    await context.run.own_rows.write(texts.remember, _memo(context, path), output, context.run.key)
     return f"{short.rstrip()}\n[For the whole output, use read_file on `{path}`.]"
 
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, false, func, select, update
 
 from loopwright.domain.backlog.listing import ListedJob
 from loopwright.domain.backlog.membership import Membership
@@ -98,6 +98,12 @@ def _next_unstarted(db: Connection, key: str) -> Row[Any] | None:
     ).first()
 
 
+def _sharing_places(backlog: Membership, *stages: Stage) -> ColumnElement[bool]:
+    """Its own jobs at these stages, and those of its schedule's other backlogs."""
+    theirs = (_job.schedule == backlog.schedule) & _job.stage.in_(stages) if backlog.schedule else false()
+    return _of(backlog.key, *stages) | theirs
+
+
 def _left_at_work(key: str) -> ColumnElement[bool]:
     """Jobs of this backlog that an earlier one started. They count against its places too."""
     mine = backlog_jobs.alias().c
@@ -111,10 +117,11 @@ def outlook(db: Connection, backlog: Membership, begun: int) -> Outlook:
     stages = Counter(db.scalars(select(_job.stage).where(_of(key, *ACTIVE, "short"))))
     active = sum(stages[each] for each in ACTIVE)
     is_affordable = can_afford_another(account.usd_spent, account.usd_limit, begun, active)
+    taking_places = _sharing_places(backlog, *ACTIVE) | _left_at_work(key)
     return Outlook(
         active=active,
         has_unstarted=_count(db, _of(key, "unstarted"), most=1) > 0,
-        has_place=active < backlog.places and active + _count(db, _left_at_work(key)) < backlog.places,
+        has_place=active < backlog.places and _count(db, taking_places) < backlog.places,
         has_money=is_affordable and not stages["short"],
         has_time=account.seconds_used < account.seconds_limit,
         is_held=account.held,
@@ -136,7 +143,7 @@ def give_out_places(db: Connection, backlog: Membership, begun: int) -> int:
             run_id = f"{backlog.id}-{row.number}"
             if runs.latest_key(db, run_id) or _count(db, _job.run_id == run_id):
                 run_id += f"-{uuid4().hex[:6]}"
-            _change(db, row, stage="starting", run_id=run_id)
+            _change(db, row, stage="starting", run_id=run_id, schedule=backlog.schedule)
             _log(db, backlog.key, f"Started {run_id}: {row.title}")
             begun += 1
     return begun
@@ -158,7 +165,7 @@ def follow(db: Connection, state: RunState) -> None:
     db.execute(update(tables.runs).where(_run.key == state.key), paying)
     its_row = select(backlog_jobs).where(_row(state.backlog.key, state.id))
     if not (row := db.execute(its_row).first()):
-        _add_follow_up(db, state.backlog.key, Status.of(state))
+        _add_follow_up(db, state.backlog, Status.of(state))
         row = db.execute(its_row).one()
     if (stage := stage_of(state, row.stage)) != row.stage:
         _change(db, row, stage=stage, since=time.time(), job=None, trouble="")
@@ -166,11 +173,12 @@ def follow(db: Connection, state: RunState) -> None:
             _log(db, row.backlog, f"{state.id}: {shorten(Status.of(state).headline, 400)}")
 
 
-def _add_follow_up(db: Connection, key: str, run: Status) -> None:
+def _add_follow_up(db: Connection, backlog: Membership, run: Status) -> None:
     """The pull request of one of its jobs has started it."""
+    key = backlog.key
     row = {"backlog": key, "number": _count(db, _job.backlog == key) + 1, "identity": digest(run.id)}
     row |= {"version": "", "title": run.goal.partition("\n")[0], "kind": run.kind, "stage": "starting"}
-    db.execute(insert_new(db, backlog_jobs), row | {"run_id": run.id})
+    db.execute(insert_new(db, backlog_jobs), row | {"run_id": run.id, "schedule": backlog.schedule})
 
 
 def take_place(db: Connection, backlog: Membership, run_id: str) -> bool:
@@ -187,8 +195,8 @@ def ahead_of(db: Connection, backlog: Membership, run_id: str) -> int | None:
     row = db.execute(select(_job.stage, _job.since).where(_row(backlog.key, run_id))).first()
     if not row or row.stage != "queued":
         return None
-    ahead = _count(db, _of(backlog.key, "queued") & (_job.since < row.since))
-    is_its_turn = ahead + _count(db, _of(backlog.key, *IN_A_PLACE)) < backlog.places
+    ahead = _count(db, _sharing_places(backlog, "queued") & (_job.since < row.since))
+    is_its_turn = ahead + _count(db, _sharing_places(backlog, *IN_A_PLACE)) < backlog.places
     is_paused = db.scalar(select(_run.held & ~_run.finished).where(_run.key == backlog.key))
     return None if is_its_turn and not is_paused else ahead
 
@@ -197,9 +205,8 @@ def in_the_way(db: Connection, backlog: Membership) -> list[Occupant]:
     """The jobs that have a place, or are next for one."""
     listed = select(_job.backlog, _job.run_id, _job.since)
     queries = (
-        listed.where(_of(backlog.key, *IN_A_PLACE)),
-        listed.where(_left_at_work(backlog.key)),
-        listed.where(_of(backlog.key, "queued")).order_by(_job.since).limit(backlog.places),
+        listed.where(_sharing_places(backlog, *IN_A_PLACE) | _left_at_work(backlog.key)),
+        listed.where(_sharing_places(backlog, "queued")).order_by(_job.since).limit(backlog.places),
     )
     return [Occupant._make(row) for query in queries for row in db.execute(query)]
 

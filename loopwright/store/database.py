@@ -35,13 +35,13 @@ class Store:
                 f"The store cannot be opened: {cause_of(error)}. Check the `database_url` setting."
             ) from None
         self._writer = Writer(self._engine, waits_for_room=waits_for_room)
-        self._run: str | None = None
+        self._runs: tuple[str, ...] = ()
         self._gathered: dict[object, list[Any]] = {}
 
-    def rows_of(self, run: str) -> Self:
-        """The same store, for writes that touch only this run's rows and so need not wait for other runs."""
+    def rows_of(self, *runs: str) -> Self:
+        """The same store, for writes that touch only these runs' rows and so need not wait for others."""
         narrowed = copy(self)
-        narrowed._run = run
+        narrowed._runs = runs
         return narrowed
 
     def read_now(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -54,17 +54,17 @@ class Store:
     async def write(self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Returns once the write is durable. Cancelling the caller does not withdraw it."""
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._writer.submit(Write(lambda db: operation(db, *args, **kwargs), done, self._run))
+        self._writer.submit(Write(lambda db: operation(db, *args, **kwargs), done, self._runs))
         return await done
 
     def write_soon(self, operation: Operation[P, object], *args: P.args, **kwargs: P.kwargs) -> None:
         """It is done before any later write of this process, and nobody hears if it fails."""
-        self._writer.submit(Write(lambda db: operation(db, *args, **kwargs), None, self._run))
+        self._writer.submit(Write(lambda db: operation(db, *args, **kwargs), None, self._runs))
 
     def write_with_others(self, operation: Callable[[Connection, list[T]], object], item: T) -> None:
         """Like `write_soon`, but once for all the items that come in this pass of the event loop."""
         loop = asyncio.get_running_loop()
-        items = self._gathered.setdefault(key := (loop, operation, self._run), [])
+        items = self._gathered.setdefault(key := (loop, operation, self._runs), [])
         if not items:
             loop.call_soon(lambda: self.write_soon(operation, self._gathered.pop(key)))
         items.append(item)

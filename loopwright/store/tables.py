@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import sqlite
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData()
 
@@ -194,6 +194,8 @@ backlog_jobs = Table(
     Column("since", Double),  # when its run last changed the stage
     Column("is_held", Boolean, nullable=False, default=False),  # paused or cancelled by the backlog
     Column("trouble", Words, nullable=False, default=""),  # if its run could not record its end
+    Column("schedule", String),  # of the backlog that started it
+    Index("ix_backlog_jobs_schedule", "schedule", "stage"),
     Index("ix_backlog_jobs_run_id", "run_id", "backlog"),
     Index("ix_backlog_jobs_stage", "backlog", "stage", "number"),
 )

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class Write(NamedTuple):
     operation: Callable[[Connection], Any]
     done: asyncio.Future[Any] | None  # None if nobody waits for it
-    run: str | None  # None if it may touch any row
+    runs: tuple[str, ...]  # whose rows it writes; none if it may touch any row
 
 
 WriteResult = tuple[asyncio.Future[Any] | None, Any, Exception | None]
@@ -95,7 +95,7 @@ class Writer:
 
 
 def _commit(db: Connection, batch: list[Write]) -> list[Any]:
-    runs = {write.run for write in batch if write.run} if all(write.run for write in batch) else None
+    runs = {run for write in batch for run in write.runs} if all(write.runs for write in batch) else None
     return transact(db, lambda: [write.operation(db) for write in batch], runs)
 
 

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 from activities.sandbox import machine_queue
 from loopwright.domain.agents.models import Usage
+from loopwright.domain.backlog.listing import listed_jobs
 from loopwright.domain.backlog.membership import Membership
-from loopwright.domain.core.job import Allowances, Job
+from loopwright.domain.core.job import Allowances, BacklogJob, Job
 from loopwright.domain.core.state import Budget, RunState
 from loopwright.settings import Settings
 from loopwright.store import backlogs, fences, ledger, runs
@@ -47,6 +48,35 @@ def test_calls_in_flight_and_lost_calls_of_every_job_count_against_the_total(set
         total = ledger.balance(db, "night")
         assert (total.usd_spent, total.usd_unconfirmed, standing().unspent) == (4, 3, 1)
         assert [reserve("a", "3", 2), reserve("a", "3", 10)] == ["backlog", "usd"]
+
+    with closing(Store(settings)) as store:
+        asyncio.run(store.write(play))
+
+
+def test_the_backlogs_of_one_schedule_share_their_places(settings):
+    def play(db):
+        def opened(key, schedule):
+            runs.control(
+                db, RunState(key=key, id=key, kind="loop", job=Job(goal="…"), budget=Budget(usd=1, minutes=1))
+            )
+            backlogs.add(db, key, listed_jobs(BacklogJob(jobs=[{"goal": f"{key} {n}"} for n in (1, 2)])))
+            return Membership(key=key, id=key, places=1, allow=Allowances(), schedule=schedule)
+
+        def moves(member, **state):
+            run_id = f"{member.id}-1"
+            backlogs.follow(
+                db, RunState(key=run_id, id=run_id, kind="loop", job=Job(goal="…"), backlog=member, **state)
+            )
+
+        monday, tuesday, other = opened("mon", "nightly"), opened("tue", "nightly"), opened("other", None)
+        assert [backlogs.give_out_places(db, each, 0) for each in (monday, tuesday, other)] == [1, 0, 1]
+        moves(monday, place="freed", paused=True)
+        assert backlogs.give_out_places(db, tuesday, 0) == 1
+        moves(monday, place="wanted")
+        assert not backlogs.take_place(db, monday, "mon-1")
+        moves(tuesday, outcome="accepted")
+        assert backlogs.give_out_places(db, tuesday, 1) == 1, "Monday's job goes before one that is new"
+        assert backlogs.take_place(db, monday, "mon-1")
 
     with closing(Store(settings)) as store:
         asyncio.run(store.write(play))

@@ -151,7 +151,8 @@ async def test_a_write_waits_only_for_its_own_run_and_for_writes_to_any_row(stor
         return store.rows_of("run").write(hold)
 
     with closing(Store(settings)) as other:
-        for writer, waits in (other.rows_of("another"), False), (other.rows_of("run"), True), (other, True):
+        for keys, waits in (["another"], False), (["run"], True), (["its job", "run"], True), ([], True):
+            writer = other.rows_of(*keys)
             assert await is_kept_waiting_by_the_run(writer) == waits
             await writer.write(lambda _: None)
 

@@ -16,3 +16,4 @@ class Membership(BaseModel, frozen=True):
     id: str
     places: int  # how many of its jobs may work at once
     allow: Allowances
+    schedule: str | None = None  # all the backlogs that it starts share those places
