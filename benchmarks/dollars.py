@@ -1,5 +1,6 @@
 """What one fixed mission costs, billed by the scripted provider with list prices and cache lifetimes."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 from uuid import uuid4
@@ -22,12 +23,12 @@ ROLES = ("commander", "researcher", "maker", "verifier")
 SHARE_OF_A_PEERS_BILL, WHEN_PATIENT, MOST_INPUT = {"anthropic": 0.5, "openai": 0.7}, 0.4, 1.05
 BATCH_HIT_RATES = (0.98, 0.3)  # the ends of the range that Anthropic reports; OpenAI reports none
 MISSION_SECONDS = 1200
+BREAKPOINT = re.compile(rb'"cache_control": ?\{[^}]*\}')
 
 
 class Total(NamedTuple):
     usd: float
     input_tokens: int
-    usd_if_batched: float  # the same tokens, cache hits included, all at the vendor's half price
     setup_tokens: int  # of the input, in system prompts and schemas
     refreshed_tokens: int  # of the input, in requests that only renewed a cache
     floor_usd: float
@@ -36,15 +37,11 @@ class Total(NamedTuple):
     @classmethod
     def of(cls, stack: Stack, by_role: Counter[str] | None = None) -> "Total":
         provider = stack.provider
-        bills, api = provider.bills, provider.requests[0].api
+        bills = provider.bills
         assert all(bill.usd for bill in bills), "a model has no price"
-        batched = (
-            list_price(api, each.model, each.usage.model_copy(update={"service": "batch"})) for each in bills
-        )
         return cls(
             provider.billed_usd,
             sum(bill.usage.input for bill in bills),
-            sum(batched),
             sum(seen.blocks[0].tokens for seen in provider.requests),
             sum(block.tokens for seen in provider.refreshes for block in seen.blocks),
             floor(provider),
@@ -90,8 +87,14 @@ def loopwright_bill(
     return Total.of(stack, by_role)
 
 
+def cached_for_an_hour(request: bytes) -> bytes:
+    """Five minutes would not last from one batch to the next."""
+    return BREAKPOINT.sub(b'"cache_control":{"type":"ephemeral","ttl":"1h"}', request)
+
+
 def peer_bill(stack: Stack, mission: Mission, peer: Peer, patience: float) -> Total:
     stack.provider.open_new_account()
+    stack.provider.batches.hit_rate = BATCH_HIT_RATES[0]
     stack.provider.script, stack.provider.clock = mission.for_peers, mission.clock(of_a_peer=True)
     with peer:
         conversations = {uuid4().hex: prompts for prompts in mission.prompts.values()}
@@ -114,11 +117,14 @@ def vendor_rows(options: Options, vendor: str, other_key: str) -> list[Row]:
 
         peers = peers_on(model, caching=is_anthropic)  # OpenAI caches without being asked
         if is_anthropic:  # neither peer's loop can wait for a batch
-            discount = "repriced as batches that keep every hit"
-            discounted = {name: [each.usd_if_batched] for name, each in peers.items()}
+            discount = "run through a relay that batches each call"
+            stack.provider.relay_to_batches = cached_for_an_hour
+            slow_peers = peers_on(model, caching=True)
+            stack.provider.relay_to_batches = None
         else:
             discount = f"run at the flex tier, on {WITH_FLEX}"
-            discounted = {name: [each.usd] for name, each in peers_on(WITH_FLEX, flex=True).items()}
+            slow_peers = peers_on(WITH_FLEX, flex=True)
+        discounted = {name: [each.usd] for name, each in slow_peers.items()}
         if OURS not in options.only:
             usd = {name: [each.usd] for name, each in peers.items()}
             return [Row(f"Dollars a mission on {model}", usd), Row(f"  The same, {discount}", discounted)]

@@ -32,9 +32,7 @@ def loopwright_bill(vendor: str, command_seconds: float) -> tuple[float, float]:
 
     variables = {"OPENAI_API_KEY" if vendor == "anthropic" else "ANTHROPIC_API_KEY": ""}
     check = f"ls {TASK}/m*.py"
-    if (
-        command_seconds and vendor == "anthropic"
-    ):  # the engine times the check, to choose the cache's lifetime
+    if command_seconds and vendor == "anthropic":  # the engine times it, to choose the cache's lifetime
         check = f"sleep {check_seconds / SCALE}; {check}"
     with engine(**variables, **SCALED_CACHE) as stack:
         stack.provider.script, stack.provider.clock = script, with_refreshes(clock)

@@ -61,9 +61,8 @@ class Conversation(Transcript):
     async def ask(self, request: Request, *, is_patient: bool) -> None:
         """Sends the request. Its reply is journalled in the transaction that records its cost."""
         request = await self._with_images(request)
-        if (
-            len(request.tools) == 1 and not self.last_reply
-        ):  # it can only submit, so no turn is likely to follow
+        can_only_submit = len(request.tools) == 1
+        if can_only_submit and not self.last_reply:  # so no turn is likely to follow and read its cache
             request = replace(request, cache="none")
         match self.meter.run.catalog.cheaper_service(request.model) if is_patient else "normal":
             case "batch":

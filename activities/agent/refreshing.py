@@ -21,11 +21,8 @@ def cache_worth_keeping(
     conversation: Conversation, assignment: Assignment, chance: float
 ) -> KeptCache | None:
     """`chance` is that of another assignment in this conversation."""
-    catalog, model, reply = (
-        conversation.meter.run.catalog,
-        Model.parse(assignment.model),
-        conversation.last_reply,
-    )
+    catalog, reply = conversation.meter.run.catalog, conversation.last_reply
+    model = Model.parse(assignment.model)
     if not (chance and reply and (usage := reply.usage) and catalog.can_refresh_cache(model)):
         return None
     cache = KeptCache(
@@ -39,11 +36,14 @@ def cache_worth_keeping(
 
 @implements(REFRESH_CACHE)
 async def refresh_cache(resources: Resources, request: RefreshCacheInput) -> RefreshCacheResult:
-    """After any trouble it is left to expire: a late request would pay to write it, maybe for nothing."""
+    """After any trouble it is left to expire: a late request would pay to write it, maybe for nothing.
+
+    Taking the conversation over cannot fence out its agent, whose next activity starts after this one.
+    """
     run, cache = await resources.for_run(request.run), request.cache
     conversation = await Conversation.take_over(run, cache.assignment)
     now = datetime.now(UTC)
-    if now >= cache.used_at + cache.lifetime:
+    if now >= cache.too_late_at:
         return RefreshCacheResult(cache=None)
     try:
         async with asyncio.timeout(REFRESH_SECONDS):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from activities.models import computer_use
-from activities.models.batches import Batches
+from activities.models.batches import AnthropicBatches, Batches
 from activities.models.capacity import Capacity, ask_server, output_limit_in, was_read_in_part
 from activities.models.chat import Chat
 from activities.models.connection import Connection
@@ -142,8 +142,8 @@ class Catalog:
     def cheaper_service(self, model: Model) -> Service:
         return cheaper_service(self._providers[model.provider], model, self._prices_of(model))
 
-    def batches(self, model: Model) -> Batches | OpenAIBatches:
-        vendors = Batches if self._providers[model.provider].api == "anthropic" else OpenAIBatches
+    def batches(self, model: Model) -> Batches:
+        vendors = AnthropicBatches if self._providers[model.provider].api == "anthropic" else OpenAIBatches
         return vendors(self._connection(model), model)
 
     def can_refresh_cache(self, model: Model) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -93,7 +93,8 @@ class Connection:
         except self._sdk.NotFoundError:
             return None
         except self._sdk.APIError as error:
-            raise self._translate(error, CallProgress()) from None
+            # The work is done before such an answer begins, so silence does not show that it was free.
+            raise self._translate(error, CallProgress(is_answered=True)) from None
 
     async def upload_for_a_batch(self, line: Json, kept_seconds: int) -> str:
         """Stores a file of one line at OpenAI, and returns its id."""
@@ -108,6 +109,12 @@ class Connection:
         except self._sdk.APIError as error:
             raise self._translate(error, CallProgress()) from None
         return str(file.id)
+
+    async def delete_file(self, file: str) -> None:
+        """One try is enough, since every file that a batch makes also expires."""
+        await self._open()
+        with suppress(self._sdk.APIError):
+            await self._client.files.delete(file, extra_headers=self._headers, timeout=LOOK_UP_SECONDS)
 
     def cut_short(self) -> Transient:
         return self._broken("ended its reply early")

@@ -46,7 +46,7 @@ class Messages:
         body = body_of(request)
         if not request.max_output:  # it only renews the cache, and may not stream
             if not (answer := await self._connection.fetch("/v1/messages", body)):
-                raise self._connection.cut_short()
+                raise Unavailable(f"{request.model.without_effort} was not found.")
             return reply_from(json.loads(answer), request.model)
         if self._connection.endpoint.cloud and request.cache != "none":
             _move_breakpoint_to_last_words(body)

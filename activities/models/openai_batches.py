@@ -1,20 +1,22 @@
 """OpenAI's Batch API, with one request in each batch. It is for models that have no flex tier."""
 
 from contextlib import suppress
+from typing import Literal
 from urllib.parse import quote
 
 from pydantic_core import from_json
 
 from activities.models import responses
-from activities.models.batches import CLOCKS_DIFFER_SECONDS, Outcome
+from activities.models.batches import CLOCKS_DIFFER_SECONDS, Found, Outcome, may_have_been_taken
 from activities.models.connection import Connection
-from activities.models.types import Json, Rejected, Request, Unavailable
+from activities.models.types import Json, ProviderError, Rejected, Request, Unavailable
 from loopwright.domain.agents.models import Model
 
 ENDPOINT = "/v1/responses"
 ENDED = ("completed", "failed", "expired", "cancelled")
+FILES = ("input_file_id", "output_file_id", "error_file_id")
 DAY = 24 * 3600
-# Unlike other requests, these are stored as files. A stopped run can collect its reply for this long.
+# For files that a crash or a stopped run leaves behind. Such a run can collect its reply for this long.
 REQUEST_KEPT_SECONDS, REPLY_KEPT_SECONDS = 2 * DAY, 7 * DAY
 
 
@@ -25,8 +27,17 @@ class OpenAIBatches:
     async def send(self, name: str, request: Request) -> str:
         body = responses.body_of(request, self._connection.endpoint)
         line = {"custom_id": name, "method": "POST", "url": ENDPOINT, "body": body}
+        file = await self._connection.upload_for_a_batch(line, REQUEST_KEPT_SECONDS)
+        try:
+            return await self._order(name, file)
+        except ProviderError as error:
+            if not may_have_been_taken(error):
+                await self._connection.delete_file(file)
+            raise
+
+    async def _order(self, name: str, file: str) -> str:
         batch = {
-            "input_file_id": await self._connection.upload_for_a_batch(line, REQUEST_KEPT_SECONDS),
+            "input_file_id": file,
             "endpoint": ENDPOINT,
             "completion_window": "24h",
             "metadata": {"loopwright": name},
@@ -44,13 +55,19 @@ class OpenAIBatches:
         described = await self._connection.fetch(_path(batch))
         return await self._outcome(from_json(described)) if described else "lost"
 
-    async def search(self, name: str, sent_at: float) -> Outcome:
+    async def clear_up(self, batch: str) -> None:
+        described = from_json(await self._connection.fetch(_path(batch)) or "{}")
+        if described.get("status") in ENDED:
+            for file in filter(None, map(described.get, FILES)):
+                await self._connection.delete_file(file)
+
+    async def find(self, name: str, sent_at: float) -> Found | Literal["unbilled"]:
         after = ""
         while listed := await self._connection.fetch(f"/batches?limit=100{after}"):
             page = from_json(listed)
             for batch in page["data"]:  # the newest first
                 if (batch.get("metadata") or {}).get("loopwright") == name:
-                    return await self._outcome(batch)
+                    return Found(batch["id"])
             if not page["has_more"] or page["data"][-1]["created_at"] < sent_at - CLOCKS_DIFFER_SECONDS:
                 break
             after = f"&after={quote(page['data'][-1]['id'], safe='')}"

@@ -5,6 +5,7 @@ Its worst case counts as unconfirmed spending until the reply comes, so the ledg
 """
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from uuid import uuid4
@@ -12,7 +13,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from activities.models.batches import Outcome
+from activities.models.batches import Batches, Found, Outcome, may_have_been_taken
 from activities.models.types import ProviderError, Reply, Request, Transient
 from activities.runtime.failures import Deferred
 from activities.runtime.meter import Meter
@@ -70,12 +71,12 @@ class BatchedCall:
         if not await run.own_rows.write(self._reserve, ticket, usd):
             return None
         try:
-            batch = await run.catalog.batches(self.model).send(ticket.lease, request)
+            batch = await self._api.send(ticket.lease, request)
         except ProviderError as error:
-            if not isinstance(error, Transient) or error.cause != "fault":  # else it may have been taken
+            if not may_have_been_taken(error):
                 return await self._give_up(ticket, "unbilled", f"was refused. {error}")
         else:
-            await run.own_rows.write(self._save, ticket.model_copy(update={"batch": batch}))
+            await self._amend(ticket, batch=batch)
         raise self._deferred(ticket)
 
     async def collect(self, record: Record, *, may_wait: bool) -> Reply | None:
@@ -85,35 +86,43 @@ class BatchedCall:
         if not ticket or ticket.is_void:
             return None
         if not (may_wait or ticket.cancelled_at):
-            ticket = ticket.model_copy(update={"cancelled_at": time.time()})
-            await run.own_rows.write(self._save, ticket)
-        match outcome := await self._outcome(ticket):
-            case Reply():
-                usd = outcome.usage and run.catalog.cost(self.model, outcome.usage)
-                known = {"usd": usd, "max_output": ticket.max_output, "sent_at": ticket.sent_at}
-                await run.own_rows.write(
-                    self._settle, ticket, reply := outcome.model_copy(update=known), record
-                )
-                return reply
-            case "pending" if not self._is_overdue(ticket):
-                raise self._deferred(ticket)
-        await self._give_up(
-            ticket, outcome, "missed the deadline." if ticket.cancelled_at else "gave no reply."
-        )
-        return None
+            ticket = await self._amend(ticket, cancelled_at=time.time())
+        ticket, outcome = await self._look(ticket)
+        if outcome == "pending" and not self._is_overdue(ticket):
+            raise self._deferred(ticket)
+        reply = None
+        if isinstance(outcome, Reply):
+            usd = outcome.usage and run.catalog.cost(self.model, outcome.usage)
+            known = {"usd": usd, "max_output": ticket.max_output, "sent_at": ticket.sent_at}
+            await run.own_rows.write(self._settle, ticket, reply := outcome.model_copy(update=known), record)
+        else:
+            why = "missed the deadline." if ticket.cancelled_at else "gave no reply."
+            await self._give_up(ticket, outcome, why)
+        if ticket.batch:  # only now, or a crash would lose a reply that was paid for
+            with suppress(ProviderError):
+                await self._api.clear_up(ticket.batch)
+        return reply
 
-    async def _outcome(self, ticket: _Ticket) -> Outcome:
-        batches = self.meter.run.catalog.batches(self.model)
+    async def _look(self, ticket: _Ticket) -> tuple[_Ticket, Outcome]:
+        """Finds the batch if its receipt was lost, and cancels it if that is due."""
         try:
             if not ticket.batch:
                 may_still_arrive = time.time() - ticket.sent_at < self._usual_pause
-                return "pending" if may_still_arrive else await batches.search(ticket.lease, ticket.sent_at)
-            outcome = await batches.outcome(ticket.lease, ticket.batch)
+                found = "pending" if may_still_arrive else await self._api.find(ticket.lease, ticket.sent_at)
+                if not isinstance(found, Found):
+                    return ticket, found
+                ticket = await self._amend(ticket, batch=found.batch)
+            assert ticket.batch
+            outcome = await self._api.outcome(ticket.lease, ticket.batch)
             if outcome == "pending" and ticket.cancelled_at:
-                await batches.cancel(ticket.batch)
+                await self._api.cancel(ticket.batch)
         except Transient:
-            return "pending"
-        return outcome
+            return ticket, "pending"
+        return ticket, outcome
+
+    async def _amend(self, ticket: _Ticket, **changes: object) -> _Ticket:
+        await self.meter.run.own_rows.write(self._save, amended := ticket.model_copy(update=changes))
+        return amended
 
     def _is_overdue(self, ticket: _Ticket) -> bool:
         return time.time() - (ticket.cancelled_at or time.time()) > PAUSES_TO_CANCEL * self._usual_pause
@@ -163,6 +172,10 @@ class BatchedCall:
 
     def _hit_rate(self, db: Connection) -> float:
         return float(texts.recall(db, self._hits_memo, HITS_REMEMBERED_SECONDS) or HOPED_HIT_RATE)
+
+    @property
+    def _api(self) -> Batches:
+        return self.meter.run.catalog.batches(self.model)
 
     @property
     def _ticket_memo(self) -> str:

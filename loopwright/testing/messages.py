@@ -45,7 +45,8 @@ def setup(body: Json) -> Setup:
     breakpoints = fixed + _breakpoints([*said, body])
     require(len(breakpoints) <= MOST_BREAKPOINTS, f"at most {MOST_BREAKPOINTS} blocks may have cache_control")
     require(("short", "long") not in pairwise(breakpoints), "a 1h breakpoint must not follow a 5m one")
-    require(body["max_tokens"] or not body.get("stream"), "a request for no output cannot stream")
+    if not body["max_tokens"]:
+        _check_request_for_no_output(body)
     names = ["computer" if tool.get("type") == COMPUTER else tool["name"] for tool in tools]
     require(len(set(names)) == len(tools), "tool names must be unique")
     own = [tool for tool in tools if "input_schema" not in tool]
@@ -69,6 +70,16 @@ def setup(body: Json) -> Setup:
         most_searches=sum(tool["max_uses"] for tool in searches),
         offers_computer=bool(computers),
     )
+
+
+def _check_request_for_no_output(body: Json) -> None:
+    for setting, is_used in {
+        "stream": body.get("stream"),
+        "a thinking budget": body.get("thinking", {}).get("type") == "enabled",
+        "output_config.format": body.get("output_config", {}).get("format"),
+        "a forced tool_choice": body.get("tool_choice", {}).get("type") in ("any", "tool"),
+    }.items():
+        require(not is_used, f"max_tokens: 0 cannot be combined with {setting}")
 
 
 def blocks(item: Json) -> list[Block]:

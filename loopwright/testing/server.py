@@ -43,8 +43,10 @@ class ScriptedProvider:
         self.clock: Callable[[Seen], float] = lambda _: time.monotonic()  # when a request meets the cache
         self.bills: list[Bill] = []
         self.refreshes: list[Seen] = []  # requests for no output, which the script never sees either
+        # For a client that cannot wait for batches: this rewrites each request, which is then served as one.
+        self.relay_to_batches: Callable[[bytes], bytes] | None = None
         self.batches = batches.Batches(self._complete_batched)
-        self._openai_batches = openai_batches.OpenAIBatches(self.batches)
+        self.openai_batches = openai_batches.OpenAIBatches(self.batches)
         self._cache = PromptCache()
         self._listener = Listener(self.respond)
         self.url = self._listener.url
@@ -64,7 +66,7 @@ class ScriptedProvider:
         """With nothing billed, cached or on record."""
         self._cache, self.bills, self.requests, self.probes = PromptCache(), [], [], []
         self.batches, self.refreshes = batches.Batches(self._complete_batched), []
-        self._openai_batches = openai_batches.OpenAIBatches(self.batches)
+        self.openai_batches = openai_batches.OpenAIBatches(self.batches)
 
     def environment(self) -> dict[str, str]:
         return {
@@ -86,9 +88,11 @@ class ScriptedProvider:
             return Response(404, b'{"detail": "Not Found"}')
         try:
             if path.startswith(openai_batches.PATHS):
-                return self._openai_batches.respond(path, headers, raw)
+                return self.openai_batches.respond(path, headers, raw)
             if path not in WIRES:
                 return self.batches.respond(path, raw)
+            if self.relay_to_batches:
+                return self._complete_batched(wire, self.relay_to_batches(raw))
             return self._answer_lightly(wire, raw) or self._complete(wire, rules.read(wire, raw, headers))
         except Violation as violation:
             self.violations.append(str(violation))

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -9,12 +10,13 @@ import genai_prices
 import pytest
 from genai_prices.data import providers
 
+from activities.models.batches import Found
 from activities.models.pricing import PRICE_LISTS, Prices
-from activities.models.types import Message, Request
+from activities.models.types import Message, Request, Transient
 from loopwright.domain.agents.cache_lifetime import needs_long_cache, refreshes_that_pay
 from loopwright.domain.agents.models import Model, Usage
 from loopwright.domain.agents.patience import HOPED_HIT_RATE, deadline, hit_rate_after, is_cheaper_in_a_batch
-from loopwright.testing import Say
+from loopwright.testing import Fault, Say
 from tests.support.models import MODELS, READ, only
 
 OPUS, TERRA = MODELS["anthropic"], MODELS["responses"]
@@ -116,6 +118,44 @@ def test_a_cache_is_refreshed_for_as_long_as_that_is_likely_to_pay(catalog):
     last = Usage(input=150_000, cache_read=149_000, cache_write=1_000)  # $0.03 to read, and $0.75 to write
     assert [pay(last, chance) for chance in (1, 0.25, 0.01)] == [24, 6, 0]
     assert pay(Usage(input=400), 1) == 0, "it was too short to be cached"
+    assert pay(Usage(input=20_000, cache_write=2_000), 1) == 0, "only its system prompt was cached"
+
+
+async def test_a_refresh_whose_answer_is_lost_may_have_been_billed(catalog, provider):
+    provider.trouble = lambda _: Fault.hang_up()
+    with pytest.raises(Transient) as lost:
+        await catalog.complete(replace(request(OPUS), max_output=0))
+    assert lost.value.maybe_billed
+
+
+@pytest.mark.parametrize("model", [OPUS, Model.parse("openai:gpt-6.2-sol@high")])
+async def test_a_batch_is_found_by_its_name_is_billed_only_for_a_reply_and_leaves_no_file(
+    catalog, provider, model
+):
+    api, sent_at = catalog.batches(model), time.time()
+    provider.script = lambda seen: Fault.status(500) if seen.messages == ["failed"] else Say("Hello.")
+    provider.batches.are_stalled = True
+    names = "answered", "failed", "expired", "cancelled"
+    sent = {name: await api.send(name, request(model, name)) for name in names}
+    await api.clear_up(sent["answered"])
+    assert await api.outcome("answered", sent["answered"]) == "pending"
+    await api.cancel(sent["cancelled"])
+    provider.batches.made[sent["expired"]].end(lambda _: {"type": "expired"})
+    provider.batches.are_stalled = False
+
+    assert [await api.find(name, sent_at) for name in ("answered", "other")] == [
+        Found(sent["answered"]),
+        "unbilled",
+    ]
+    reply, *others = [await api.outcome(name, batch) for name, batch in sent.items()]
+    assert (reply.text, others) == ("Hello.", ["unbilled"] * 3)
+    assert catalog.cost(model, reply.usage) == pytest.approx(provider.billed_usd)
+    for batch in sent.values():
+        await api.clear_up(batch)
+    provider.batches.on_making = lambda _: Fault.status(429)
+    with pytest.raises(Transient):
+        await api.send("refused", request(model))
+    assert provider.openai_batches.files == {}
 
 
 def test_batches_that_miss_the_cache_keep_only_short_conversations(catalog):

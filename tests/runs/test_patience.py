@@ -1,18 +1,19 @@
 """Patient jobs at the providers' cheaper tiers, and a maker whose waits outlast the short cache."""
 
 import json
-from contextlib import aclosing
+from contextlib import aclosing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 from temporalio.testing import ActivityEnvironment
 
 from activities.agent.refreshing import refresh_cache
 from activities.models.catalog import Catalog
 from activities.runtime.context import Resources
+from activities.runtime.failures import Expected
 from loopwright.domain.core.activity_types import REFRESH_CACHE, RefreshCacheInput
 from loopwright.store.tables import runs
 from loopwright.testing import Fault, call
@@ -42,6 +43,19 @@ def backlog_of_one(repo, **fields):
 
 def services(provider, who):
     return [seen.service for seen in requests(provider, who)]
+
+
+@contextmanager
+def changed(run, column, value):
+    def put(value):
+        change = update(runs).where(runs.c.key == key).values({column: value})
+        run.stack.call(run.stack.store.write(lambda db: db.execute(change)))
+
+    key = run.state.key
+    before = run.stack.store.read_now(lambda db: db.scalar(select(column).where(runs.c.key == key)))
+    put(value)
+    yield
+    put(before)
 
 
 def assert_the_ledger_is_true(status, provider):
@@ -106,12 +120,13 @@ def test_a_backlog_and_a_schedule_are_offered_patience_at_its_price_and_a_backlo
     backlog = RunHandle(stack, stack.cli("run", file, "--patient", "--detach").stdout.strip())
     assert backlog.ended().outcome == "accepted"
     assert (services(provider, "maker"), services(provider, "verifier")) == (["flex"], ["batch"])
-    assert len(provider.batches.made) == 1
+    assert (len(provider.batches.made), provider.openai_batches.files) == (1, {})
 
 
 def test_halfway_through_its_minutes_a_backlog_cancels_its_batches(stack, provider, scripted, repo):
     scripted.maker, provider.batches.are_stalled = writes({"calc.py": FIXED}), True
     models = {"maker": WITHOUT_FLEX, "verifier": OPUS}
+    provider.batches.on_making = lambda _: Fault.status(500)  # even one whose receipt is lost
     backlog = stack.begin("Backlog", backlog_of_one(repo, models=models, patient=True))
     eventually(lambda: provider.batches.made)
     halfway = (
@@ -145,9 +160,9 @@ def test_slow_checks_buy_the_long_cache_and_a_slow_verifier_brings_a_refresh(own
 def test_a_refresh_carries_a_maker_to_its_next_round_and_is_never_sent_late(
     stack, provider, scripted, repo, monkeypatch
 ):
-    async def refresh(cache):
+    async def refresh(cache, started=None):
         attempt = ActivityEnvironment()
-        attempt.info = replace(attempt.info, started_time=datetime.now(UTC))
+        attempt.info = replace(attempt.info, started_time=started or datetime.now(UTC))
         async with aclosing(Catalog(stack.settings)) as catalog:
             resources = Resources(stack.settings, stack.store, catalog, None, None, searchable=False)
             request = RefreshCacheInput(run=run.state.key, cache=cache)
@@ -161,11 +176,21 @@ def test_a_refresh_carries_a_maker_to_its_next_round_and_is_never_sent_late(
     run = stack.begin("Loop", job(repo, models={"maker": OPUS, "verifier": SONNET}))
     slow.wait()
     cache = eventually(lambda: run.state.caches.get("maker of whole"))
-    assert stack.call(refresh(cache.model_copy(update={"used_at": cache.used_at - cache.lifetime}))) is None
+    nearly_expired = cache.model_copy(update={"used_at": cache.used_at - cache.lifetime * 0.95})
+    assert stack.call(refresh(nearly_expired)) is None
+    for obstacle in ((runs.c.held, True), (runs.c.usd_limit, 0), (runs.c.seconds_limit, 0)):
+        with changed(run, *obstacle):
+            assert stack.call(refresh(cache)) is None
+    provider.trouble = lambda _: Fault.status(400)
+    assert stack.call(refresh(cache)) is None
+    provider.trouble, overtaken = None, datetime.now(UTC)
     assert provider.refreshes == []
     assert stack.call(refresh(cache)).refreshes_left == cache.refreshes_left - 1
     slow.release()
 
+    run.gate("deliver")
+    with pytest.raises(Expected, match="a later attempt has taken over"):
+        stack.call(refresh(cache, overtaken))
     assert_the_ledger_is_true(run.accepted(), provider)
     first, refreshed, second = (bill.usage for bill in provider.bills if bill.model == "claude-opus-5-6")
     assert (refreshed.cache_read, refreshed.cache_write, refreshed.output) == (first.input, 0, 0)

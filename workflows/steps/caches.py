@@ -8,7 +8,7 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, is_cancelled_exception
 
-from loopwright.domain.agents.assignments import AgentName
+from loopwright.domain.agents.assignments import AgentName, KeptCache
 from loopwright.domain.core.activity_types import REFRESH_CACHE, RefreshCacheInput
 from workflows.runtime.run import Run
 
@@ -36,15 +36,20 @@ async def _refresh_until(is_over: asyncio.Event, run: Run, agent: AgentName) -> 
             wait = max(cache.refresh_at - workflow.now(), timedelta(milliseconds=1))
             await workflow.wait_condition(is_over.is_set, timeout=wait, timeout_summary="Keep a cache")
             return
-        del caches[key]
-        if run.state.is_resting:  # nothing is spent while a run waits for a person
-            return
-        request = RefreshCacheInput(run=run.state.key, cache=cache)
-        try:
-            if kept := (
-                await run.when_free(REFRESH_CACHE, request, f"Refresh the cache of {agent.label}")
-            ).cache:
-                caches[key] = kept
-        except ActivityError as error:  # the agent's next turn just costs more
-            if is_cancelled_exception(error):
-                raise asyncio.CancelledError from None
+        if kept := await _refresh(run, agent, cache):
+            caches[key] = kept
+        else:
+            del caches[key]
+
+
+async def _refresh(run: Run, agent: AgentName, cache: KeptCache) -> KeptCache | None:
+    """It goes round `Run.activity`, so that no lack of money, time or a model opens a gate for it."""
+    if run.state.is_resting:  # nothing is spent while a run waits for a person
+        return None
+    request = RefreshCacheInput(run=run.state.key, cache=cache)
+    try:
+        return (await run.when_free(REFRESH_CACHE, request, f"Refresh the cache of {agent.label}")).cache
+    except ActivityError as error:
+        if is_cancelled_exception(error):
+            raise asyncio.CancelledError from None
+        return None  # the agent's next turn just costs more

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from loopwright.domain.agents.cache_lifetime import LEFT_FOR_WAITING
+from loopwright.domain.agents.cache_lifetime import LEFT_FOR_REFRESHING, LEFT_FOR_WAITING
 from loopwright.domain.agents.models import ModelName, Service
 from loopwright.domain.core.job import Line, Strict
 from loopwright.domain.gates.gate import Answer
@@ -80,6 +80,10 @@ class KeptCache(BaseModel, frozen=True):
     @property
     def refresh_at(self) -> datetime:
         return self.used_at + self.lifetime * LEFT_FOR_WAITING
+
+    @property
+    def too_late_at(self) -> datetime:
+        return self.used_at + self.lifetime * LEFT_FOR_REFRESHING
 
 
 class Consultation(BaseModel, frozen=True):

@@ -11,6 +11,7 @@ from loopwright.domain.agents.models import Usage
 
 LONG_SECONDS = 3600
 LEFT_FOR_WAITING = 0.8  # of a lifetime; the reply itself takes some
+LEFT_FOR_REFRESHING = 0.9  # a refresh may still have to wait for the budget or a rate limit
 CHANCE_OF_ANOTHER_ROUND = 0.25  # an assumption, which sets only how long a maker's cache is kept
 
 
@@ -21,6 +22,14 @@ def needs_long_cache(short_seconds: float, *expected_waits: float) -> bool:
 def refreshes_that_pay(price: Callable[[Usage], float], last: Usage, chance: float) -> int:
     """Together they cost no more than the cache is expected to save, if it is needed with this chance."""
     size = last.cache_read + last.cache_write
-    reading = price(Usage(input=size, cache_read=size))
-    writing = price(Usage(input=size, cache_write=size, cache_write_long=size * bool(last.cache_write_long)))
-    return max(int(round(chance * (writing - reading) / reading, 6)), 0) if reading else 0
+    is_long = bool(last.cache_write_long)
+
+    def writing(tokens: int, read: int = 0) -> float:
+        sent = tokens + read
+        return price(
+            Usage(input=sent, cache_read=read, cache_write=tokens, cache_write_long=tokens * is_long)
+        )
+
+    saved = writing(size) - writing(0, read=size)
+    each = writing(max(last.input - size, 0), read=size)  # it also writes what was left out of the cache
+    return max(int(round(chance * saved / each, 6)), 0) if each else 0
