@@ -22,6 +22,7 @@ from tests.support.scripts import DONE, Hold, ScriptedRoles, approves, finds, in
 from tests.support.stack import RunHandle, eventually
 
 FIX = call("edit_file", path="calc.py", old="+ 2", new="* 2")
+LONGEST_HISTORY = 120
 OPUS, TERRA = "anthropic:claude-opus-5-6@high", "openai:gpt-6.1-terra@high"
 SONNET, WITHOUT_FLEX = "anthropic:claude-sonnet-5-6@high", "openai:gpt-6.2-sol@high"
 
@@ -141,10 +142,18 @@ def test_halfway_through_its_minutes_a_backlog_cancels_its_batches(stack, provid
 
 def test_slow_checks_buy_the_long_cache_and_a_slow_verifier_brings_a_refresh(own_stack, repo):
     own_stack.env["LOOPWRIGHT_PROVIDERS__ANTHROPIC__CACHE_SECONDS"] = "0.5"
+    own_stack.env["LOOPWRIGHT_TEMPORAL__LONGEST_HISTORY"] = str(LONGEST_HISTORY)
     provider = own_stack.up().provider
-    provider.script = ScriptedRoles(maker=writes({"calc.py": FIXED}))
+    provider.script = ScriptedRoles(maker=writes({"calc.py": FIXED}), verifier=(slow := Hold(approves)))
     models = {"maker": OPUS, "verifier": "anthropic:claude-fable-5-2"}
-    status = own_stack.begin("Loop", job(repo, f"sleep 0.5; {CHECK}", models=models)).accepted()
+    run = own_stack.begin("Loop", job(repo, f"sleep 0.5; {CHECK}", models=models))
+    slow.wait()
+    first = run.execution
+    for _ in range(LONGEST_HISTORY - len(run.history().events)):
+        run.signal("steer")
+    slow.release()
+    status = run.accepted()
+    assert run.execution != first, "it continued as new just as the wait for a refresh ended"
     assert {bill.model for bill in provider.bills if bill.usage.cache_write_long} == {"claude-opus-5-6"}
     assert_the_ledger_is_true(status, provider)
 

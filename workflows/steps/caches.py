@@ -24,8 +24,11 @@ async def keeping_cached(run: Run, agent: AgentName) -> AsyncIterator[None]:
     try:
         yield
         is_over.set()
-        await refreshing
+        # Awaiting the task would hand it any cancellation, which a timed wait drops if it is just ending.
+        await workflow.wait_condition(refreshing.done)
+        refreshing.result()
     finally:
+        is_over.set()
         refreshing.cancel()
 
 
