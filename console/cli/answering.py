@@ -8,12 +8,13 @@ from console.cli import terminal, views, work
 from console.cli.terminal import say
 from console.client import steering
 from console.client.engine import Engine
-from loopwright.domain.core.errors import BadInput
+from loopwright.domain.core.errors import BadInput, suggest
 from loopwright.domain.core.status import Status
 from loopwright.domain.gates import consequences
 from loopwright.domain.gates.gate import GOING_AGAIN, NOTE, Answer, Gate, since_name, text_name
 from loopwright.domain.gates.line_notes import LineNote
 from loopwright.domain.proof.follow_ups import how_to_build_on
+from loopwright.store import runs
 
 DELIVERY_SECONDS = 45  # for which `approve` waits to say whether the work was delivered
 
@@ -22,6 +23,18 @@ def user_name() -> str | None:
     with suppress(KeyError, OSError):  # a container's user may have no name
         return getpass.getuser()
     return None
+
+
+def missing_gate(engine: Engine, typed: str, verb: str) -> BadInput:
+    """An answer must name what was shown, so the command is only spelt out. `typed` may be the gate's id."""
+    waiting = [
+        f"\n  loopwright {verb} {quote(run.status.id)} {gate.id}   # {gate.headline}"
+        for run in engine.store.read_now(runs.recent, only_open=True)
+        for gate in run.status.gates
+        if typed in (run.status.id, gate.id)
+    ]
+    advice = "".join(waiting) or " `loopwright gates` shows those that wait."
+    return BadInput(f"Give both the run's id and the gate's.{advice}")
 
 
 def answer(engine: Engine, run_id: str, signal: str, as_json: bool, *, gate: str, **details: object) -> bool:
@@ -90,6 +103,8 @@ def prompt(engine: Engine, run_id: str, gate: Gate) -> bool:
                 typed and gate.is_agents_question and _agrees("The agent gets these words as its answer.")
             ):
                 return _send(engine, run_id, "approve", gate=gate.id, choice=NOTE, note=typed)
+            case "" if typed and not gate.is_agents_question:
+                say(f"  `{typed}` is not a choice ({suggest(typed, gate.choices)})", "yellow")
 
 
 def _send(engine: Engine, run_id: str, signal: str, *, gate: str, **details: object) -> bool:

@@ -79,7 +79,7 @@ def approve(engine: Engine, backlog_id: str, gates: Sequence[str], choice: str |
             ]
         )
     else:
-        _report(approvals, terminal.out)
+        _report(engine, approvals, terminal.out)
         for each, refusal in refused.items():
             terminal.complain(f"{each.run} was not delivered: {refusal}")
     return not (refused or any(each.refusal for each in approvals))
@@ -98,18 +98,21 @@ def _await_deliveries(
     return refused
 
 
-def _report(approvals: Sequence[backlogs.Approval], console: Console) -> None:
+def _report(engine: Engine, approvals: Sequence[backlogs.Approval], console: Console) -> None:
     for gate, run_id, refusal in approvals:
-        if refusal:
+        if refusal or not run_id:
             terminal.complain(f"Not taken at {gate}{f' of {run_id}' if run_id else ''}: {refusal}")
         else:
-            say(f"Taken: {gate} of {run_id} is approved.", console=console)
+            status = engine.published(run_id).status
+            result = status.headline if status.outcome else ""
+            say(f"Taken: {gate} of {run_id} is approved. {result}".rstrip(), console=console)
 
 
 def approve_branches(engine: Engine, backlog_id: str, console: Console) -> None:
     """For `--approve branch`. Returns once each is delivered, or asks again."""
     ready = [job for job in backlogs.results(engine, backlog_id).having("ready") if not job.is_earlier]
     by = f"{user_name() or 'the command line'} with --approve"
-    _report(approvals := backlogs.approve_together(engine, backlog_id, _gates(ready), "branch", by), console)
+    approvals = backlogs.approve_together(engine, backlog_id, _gates(ready), "branch", by)
+    _report(engine, approvals, console)
     for run_id in filter(None, (each.run for each in approvals)):
         engine.standing(run_id, DELIVERY_SECONDS)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from console.cli import terminal
-from console.cli.terminal import out, say, table
+from console.cli.terminal import fitted_table, out, say
 from console.client.engine import Engine
 from loopwright.domain.text.money import spent
 from loopwright.domain.text.strings import counted
@@ -11,6 +11,10 @@ from loopwright.store import job_costs, ledger, runs
 from loopwright.store.job_costs import JobCosts
 
 NOT_COLUMNS = ("advice", "at_list_prices")
+SPARE = (  # the first to go on a narrow terminal
+    *("input bytes", "tokens", "rework minutes", "retries", "usd per accepted", "accepted", "runs", "date"),
+    *("served by", "cache read", "calls", "output", "input"),
+)
 MOST_SHOWN = 100  # rows of the table, which takes a millisecond to lay out each
 
 
@@ -31,8 +35,11 @@ def costs(engine: Engine, run_id: str | None, as_json: bool, as_csv: bool) -> No
             if row.get("at_list_prices"):
                 row["model" if run_id else "job"] += ", at list prices"
             row["confirmed_usd"] = max(row["usd"] - row["unconfirmed_usd"], 0.0)
-        cells = ([_cell(row[name]) for name in shown] for row in rows[:MOST_SHOWN])
-        out.print(table([name.replace("_", " ") for name in shown], cells))
+        cells = [[_cell(row[name]) for name in shown] for row in rows[:MOST_SHOWN]]
+        spare = SPARE if any(row["unconfirmed_usd"] for row in rows) else ("unconfirmed usd", *SPARE)
+        out.print(grid := fitted_table([name.replace("_", " ") for name in shown], cells, spare))
+        if len(grid.columns) < len(shown):
+            say("A wider terminal, `--csv` and `--json` have more columns.", "dim")
         if len(rows) > MOST_SHOWN:
             say(f"{len(rows) - MOST_SHOWN:,} more rows are in `--csv` and `--json`.", "dim")
         _sum_up(jobs)

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from console.cli import backlogs, terminal, views
 from console.cli.agents import agents_at_work
-from console.cli.terminal import out, say, table
+from console.cli.terminal import fitted_table, out, say
 from console.client import searching
 from console.client.engine import Engine
 from loopwright.domain.core.status import Status
@@ -28,7 +28,7 @@ def as_data(run: runs.Published) -> dict[str, object]:
 
 
 def run_table(listed: list[runs.Published]) -> Table:
-    rows = (
+    rows = [
         (
             run.status.id,
             run.status.kind,
@@ -38,8 +38,8 @@ def run_table(listed: list[runs.Published]) -> Table:
             shorten(run.status.goal, 50),
         )
         for run in listed
-    )
-    return table(["Id", "Kind", "Started", "State", "Cost", "Goal"], rows)
+    ]
+    return fitted_table(["Id", "Kind", "Started", "State", "Cost", "Goal"], rows, spare=("Kind", "Started"))
 
 
 def _standing(status: Status) -> str:

@@ -9,10 +9,13 @@ from typing import Annotated
 import typer
 
 from console.cli.commands import deciding, job_files, learning, logins, runs, schedules, services, starting
+from console.cli.slips import HelpfulGroup
 from loopwright import environment
 
 app = typer.Typer(
     help="Long agent jobs that are called done only with proof.",
+    cls=HelpfulGroup,
+    context_settings={"help_option_names": ["--help", "-h"]},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

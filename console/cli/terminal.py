@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -15,6 +16,7 @@ from loopwright.domain.text.strings import harmless
 out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 160)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 
+NARROWEST_PROSE = 24
 _FORMULA = re.compile(r"\s*[-=+@－＝＋＠]")
 
 
@@ -52,6 +54,29 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     for row in rows:
         grid.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
     return grid
+
+
+def fitted_table(header: Sequence[str], rows: Sequence[Sequence[object]], spare: Sequence[str]) -> Table:
+    """Leaves out `spare` columns, in their order, until the terminal has room for every word and number."""
+    widths = {
+        title: _width(title, [str(row[column]) for row in rows]) + 2 for column, title in enumerate(header)
+    }
+    for title in spare if out.is_terminal else ():
+        if sum(widths.values()) - 2 > out.width:
+            widths.pop(title, None)
+    kept = [header.index(title) for title in widths]
+    grid = table(list(widths), ([row[column] for column in kept] for row in rows))
+    if sum(widths.values()) - 2 <= out.width:
+        for column, width in zip(grid.columns, widths.values(), strict=True):
+            if width - 2 != NARROWEST_PROSE:
+                column.width = width - 2
+    return grid
+
+
+def _width(title: str, cells: Sequence[str]) -> int:
+    """A title and a sentence may wrap. An id, a date or a number must stay in one piece."""
+    whole = (min(cell_len(cell), NARROWEST_PROSE if " " in cell else out.width) for cell in cells)
+    return max(*whole, *map(len, title.split()), 0)
 
 
 def is_interactive() -> bool:

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +17,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopwright.domain.core.errors import BadInput, Invalid, suggest
-from loopwright.domain.core.job import CONTRACT_FIELDS, JOB_TYPES, MAX_JOB_BYTES, Job, Kind, parse_job
+from loopwright.domain.core.job import (
+    CONTRACT_FIELDS,
+    JOB_TYPES,
+    MAX_JOB_BYTES,
+    BriefJob,
+    Job,
+    Kind,
+    parse_job,
+)
 from loopwright.domain.forges.addresses import Remote, is_git_url, issue_at
 from loopwright.domain.project.setup import AUTO, MANIFESTS
 from loopwright.domain.research.findings import is_url
 from loopwright.files import read_text
 
 TRIAL_USD = 2
+STARTS_EMPTY = (
+    "The work starts in an empty folder, with none of your files. "
+    "To work on those, start it in a git repository, or name their folder as `repo` in a job file."
+)
+TEMPLATES = files("console") / "templates"
 
 Fields = dict[str, Any]
 
@@ -50,6 +65,11 @@ class Options:
 class JobRequest(NamedTuple):
     kind: Kind
     job: Job
+
+    @property
+    def starts_empty(self) -> bool:
+        """Perhaps by mistake: one that names an `output` means to."""
+        return self.kind in ("loop", "mission") and not (self.job.repo or self.job.output)
 
 
 class Goal(NamedTuple):
@@ -179,10 +199,22 @@ def parse(text: str, name: str, *, is_json: bool) -> Fields:
     try:
         fields = json.loads(text, object_pairs_hook=_without_repeats) if is_json else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"{name} is not valid {'JSON' if is_json else 'TOML'}: {error}") from None
+        kind = "JSON" if is_json else "TOML"
+        raise BadInput(f"{name} is not valid {kind}: {error}{_faulty_line(text, str(error))}") from None
     if not isinstance(fields, dict):
         raise BadInput(f'{name} must hold one JSON object, such as {{"goal": "..."}}.')
     return fields
+
+
+def _faulty_line(text: str, error: str) -> str:
+    """With the character's name if it only looks right, as a curly quote or a no-break space does."""
+    if not (place := re.search(r"line (\d+),? column (\d+)", error)):
+        return ""
+    line = "".join(text.split("\n")[int(place[1]) - 1 : int(place[1])]).rstrip("\r")
+    column = int(place[2]) - 1
+    found, around = line[column : column + 1], line[max(0, column - 60) : column + 40].strip()
+    named = "" if found.isascii() else f", at a {unicodedata.name(found, 'control character').lower()}"
+    return f"{named}, in: {around}" if around else ""
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Fields:
@@ -257,11 +289,19 @@ def schema(name: str) -> Fields:
     return document
 
 
+def require_own_words(*jobs: Job) -> None:
+    """No model is paid to work on the words with which `init` asks for a goal."""
+    examples = "".join(each.read_text(encoding="utf-8") for each in TEMPLATES.iterdir())
+    left = set(re.findall(r'(?m)^(?:goal|focus) = "(.*)"', examples))
+    if found := left & {job.focus if isinstance(job, BriefJob) else job.goal for job in jobs}:
+        raise BadInput(f"The job still has the example's words, “{min(found)}”. Replace them with your own.")
+
+
 def write_example(kind: str) -> Path:
     file = Path(f"{kind}.toml")
     try:
         with file.open("xb") as new:
-            new.write((files("console") / "templates" / file.name).read_bytes())
+            new.write((TEMPLATES / file.name).read_bytes())
     except OSError as error:
         raise BadInput(f"{file} cannot be written: {error.strerror}.") from None
     return file

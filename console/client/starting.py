@@ -42,11 +42,13 @@ def admit(engine: Engine, order: "JobRequest") -> "Fields":
     from activities.models.roster import NoModel, require_usable, roster_for
     from activities.programs.finding import offer
     from activities.workspace.origin import require_inputs
+    from console.client.jobs import require_own_words
     from loopwright.domain.backlog.listing import listed_jobs
 
     kind, job = order
-    listed = listed_jobs(job) if isinstance(job, BacklogJob) else ()
-    require_inputs(job, *(each.job for each in listed))
+    listed = [each.job for each in listed_jobs(job)] if isinstance(job, BacklogJob) else []
+    require_own_words(job, *listed)
+    require_inputs(job, *listed)
     if engine.runs_the_worker:
         try:
             roster = roster_for(engine.settings, kind, job)

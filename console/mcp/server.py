@@ -195,8 +195,11 @@ def _told_to_the_model() -> Iterator[None]:
 def _start(engine: Engine, goal: jobs.Goal, options: jobs.Options) -> Json:
     order = jobs.read(goal, options)
     started = _shown(engine, starting.start(engine, order, None))
-    advice = advice_at_the_start(engine.settings, order)
-    return started | ({"patience": advice} if advice else {})
+    notes = {
+        "patience": advice_at_the_start(engine.settings, order),
+        "warning": order.starts_empty and jobs.STARTS_EMPTY,
+    }
+    return started | {name: words for name, words in notes.items() if words}
 
 
 def _shown(engine: Engine, status: Status) -> Json:

@@ -48,7 +48,7 @@ def test_feedback_corrects_the_record_and_only_accepted_lessons_reach_planning(s
     delivered = run.read("PLAN.md")
     assert "- Result: approved after rework\n- Sent back at delivery: Add notes\n" in delivered
 
-    given = stack.json("feedback", run.id, "--adopted", 70, "--rework-minutes", 25, "--note", NOTE)
+    given = stack.json("feedback", run.id, "--adopted", "70%", "--rework-minutes", 25, "--note", NOTE)
     numbers = {lesson["text"]: lesson["number"] for lesson in given["lessons"]}
     assert numbers.keys() == {SOUND, UNSOUND}
     assert "return number * 2" in requests(stack.provider, "reflector")[0].messages[0]

@@ -5,7 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from console.cli.main import app
 from console.client import jobs
 from tests.support.desktop import needs_a_desktop
 from tests.support.repos import CHECK, FIXED, branches, git, job
@@ -32,6 +34,8 @@ def test_run_starts_everything_and_each_exit_code_means_what_it_says(own_stack, 
     assert "waiting: deliver" in stack.cli("list").stdout
     assert "+    return number * 2" in stack.cli("diff", "r1").stdout
 
+    for half in ("r1", gate):
+        assert f"loopwright approve r1 {gate} " in stack.cli("approve", half, code=2).stderr
     assert "did you mean `branch`" in stack.cli("approve", "r1", gate, "--choice", "brunch", code=1).stderr
     assert stack.json("approve", "r1", gate) == {"taken": True, "reason": None}
     status = stack.json("watch", "r1")
@@ -65,11 +69,12 @@ def test_a_terminal_shows_live_progress_and_asks_at_gates(stack, scripted, repo)
     screen.expect(r"Fixed \x1b[2J[bold]it")
     for typed, answer in [
         ("", "Type a choice"),
+        ("y", "`y` is not a choice"),
         ("d", "return number * 2"),
         ("b", "Note:"),
         ("Comment it.", "Taken"),
     ]:
-        if typed in ("", "d", "b"):
+        if typed in ("", "y", "d", "b"):
             screen.expect("\n> ")
         screen.type(typed)
         screen.expect(answer)
@@ -79,6 +84,43 @@ def test_a_terminal_shows_live_progress_and_asks_at_gates(stack, scripted, repo)
     screen.expect("Accepted")
     assert screen.process.wait(30) == 0
     assert (repo / "calc.py").read_text().startswith("# Commented")
+
+    narrow = Terminal(stack, "costs", cwd=repo, columns=80).expect("have more columns")
+    assert re.search(r"loop-[0-9a-f]{6} ", narrow) and "input bytes" not in narrow
+
+
+def test_a_folder_outside_git_is_used_only_after_a_yes(stack, tmp_path):
+    (tmp_path / "notes.txt").write_text("Mine\n")
+    unasked = stack.cli("check", "--check", "cat notes.txt", cwd=tmp_path)
+    assert "starts in an empty folder" in unasked.stderr and "Mine" not in unasked.stdout
+    screen = Terminal(stack, "check", "--check", "cat notes.txt", cwd=tmp_path)
+    screen.expect("[y/N]")
+    screen.type("y")
+    screen.expect("Mine")
+    assert screen.process.wait(30) == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("run fix the bug", "that has spaces in quotes"),
+        ("steer r1 use less memory", "that has spaces in quotes"),
+        ("verify --check pytest -q", 'as in --check "pytest -q"'),
+        ("verify --check make test", 'as in --check "make test"'),
+        ("check --setup npm ci", 'as in --setup "npm ci"'),
+        ("status", "`show ID` shows one"),
+        ("feedback r1 --adopted 170%", "from 0 to 100"),
+    ],
+)
+def test_a_slip_in_the_command_line_gets_its_remedy(line, advice):
+    typed = CliRunner().invoke(app, line.split())
+    assert typed.exit_code == 2 and advice in typed.output
+
+
+@pytest.mark.parametrize("line", ["", "run", "schedule add", "check --check make", "run --setup auto tidy"])
+def test_h_asks_for_help(line):
+    typed = CliRunner().invoke(app, [*line.split(), "-h"])
+    assert typed.exit_code == 0 and typed.output.startswith("Usage:")
 
 
 def test_ctrl_c_stops_following_but_not_the_run(stack, scripted, repo):
@@ -124,6 +166,7 @@ def test_init_writes_a_job_that_is_valid_with_every_line_uncommented(stack, tmp_
     stack.cli("init", kind, cwd=tmp_path)
     file = tmp_path / f"{kind}.toml"
     assert "exists" in stack.cli("init", kind, cwd=tmp_path, code=2).stderr
+    assert "still has the example's words" in stack.cli("run", file, code=2).stderr
     file.write_text(re.sub(r"(?m)^# (?=\w+ = |\[)", "", file.read_text()))
 
     order = jobs.read(str(file), jobs.Options(None, [], None, None, None, False))

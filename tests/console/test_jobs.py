@@ -43,6 +43,8 @@ def test_a_bom_crlf_and_chinese_make_no_difference(tmp_path, name, content):
         ("", "`goal` is missing"),
         ('goal = "  "', "`goal` must not be empty"),
         ("goal = “smart”", "not valid TOML: Invalid value (at line 1, column 8)"),
+        ('kind = "loop"\r\ngoal\xa0= "a"', 'at a no-break space, in: goal\xa0= "a"'),
+        (f"```toml\n{JOB}```", "in: ```toml"),
         (JOB.encode("gbk"), "Save it as UTF-8"),
         (JOB.encode("utf-16"), "Save it as UTF-8"),
         (JOB.replace("goal", "gaol"), "unknown field `gaol` (did you mean `goal`?)"),

@@ -10,10 +10,10 @@ from tests.support.stack import BIN, eventually
 
 
 class Terminal:
-    def __init__(self, stack, *args, cwd):
+    def __init__(self, stack, *args, cwd, columns=150):
         self._ours, theirs = pty.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        env = stack.env | {"TERM": "xterm", "COLUMNS": "150"}
+        env = stack.env | {"TERM": "xterm", "COLUMNS": str(columns)}
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job passes on "ignore"
         self.process = subprocess.Popen([BIN / "loopwright", *args], env=env, cwd=cwd, **streams)
         self._unread = ""

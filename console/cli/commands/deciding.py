@@ -9,7 +9,7 @@ from console.cli.commands.shared import Json, RunId, amount, connect
 
 commands = typer.Typer()
 
-GateId = Annotated[str, Argument(metavar="GATE", help="The gate's id, as `gates` shows it.")]
+GateId = Annotated[str | None, Argument(metavar="GATE", help="The gate's id, as `gates` shows it.")]
 Note = Annotated[str | None, Option(help="Words for the agents.")]
 
 
@@ -25,9 +25,9 @@ def gates(json: Json = False) -> None:
 def approve(
     run_id: RunId,
     gates: Annotated[
-        list[str],
+        list[str] | None,
         Argument(metavar="GATE...", help="The gate's id, or those of several results of a backlog."),
-    ],
+    ] = None,
     choice: Annotated[str | None, Option(help="By default the first, or at a question only --note.")] = None,
     note: Note = None,
     typed_amount: Annotated[
@@ -36,8 +36,10 @@ def approve(
     json: Json = False,
 ) -> None:
     """Approve at a gate."""
-    from console.cli.answering import answer
+    from console.cli.answering import answer, missing_gate
 
+    if not gates:
+        raise missing_gate(connect(), run_id, "approve")
     engine, added, gate = connect(), None, gates[0]
     if (status := engine.published(run_id).status).kind == "backlog" and gate not in (
         each.id for each in status.gates
@@ -59,7 +61,7 @@ def approve(
 @commands.command()
 def reject(
     run_id: RunId,
-    gate: GateId,
+    gate: GateId = None,
     note: Note = None,
     lines: Annotated[
         list[str] | None, Option("--line", help="A note on one line, as 'PATH:LINE: TEXT'. Repeatable.")
@@ -69,6 +71,8 @@ def reject(
     """Send the work back with --note or --line, or end it without."""
     from console.cli import answering
 
+    if gate is None:
+        raise answering.missing_gate(connect(), run_id, "reject")
     taken = answering.reject(connect(), run_id, json, gate=gate, note=note, lines=lines or [])
     raise typer.Exit(0 if taken else 1)
 

@@ -29,7 +29,7 @@ def schema(kind: Kind) -> None:
     terminal.data(jobs.schema(kind.value))
 
 
-sources = typer.Typer(help="Try a brief's sources.", no_args_is_help=True)
+sources = typer.Typer(help="Try a brief's sources.", no_args_is_help=True, rich_markup_mode=None)
 commands.add_typer(sources, name="sources")
 
 

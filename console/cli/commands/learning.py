@@ -24,10 +24,16 @@ def costs(
     costs(connect(), run_id, json, csv)
 
 
+def _percent(typed: str) -> int:
+    if not ((number := typed.removesuffix("%").strip()).isdecimal() and int(number) <= 100):
+        raise typer.BadParameter(f"`{typed}` is not a whole number from 0 to 100")
+    return int(number)
+
+
 @commands.command()
 def feedback(
     run_id: RunId,
-    adopted: Annotated[int, Option(metavar="PERCENT", min=0, max=100, help="How much you really used.")],
+    adopted: Annotated[int, Option(metavar="PERCENT", parser=_percent, help="How much you really used.")],
     rework_minutes: Annotated[int | None, Option(min=0, help="Your own time spent mending it.")] = None,
     note: Annotated[str | None, Option(help="What was wrong or missing.")] = None,
     reflect: Annotated[bool, Option("--lessons/--no-lessons", help="Ask for lessons, for up to $2.")] = True,

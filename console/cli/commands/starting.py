@@ -65,7 +65,7 @@ def run(
     from console.cli import terminal
     from console.cli.approving_ahead import require_a_branch
     from console.cli.following import follow
-    from console.cli.setup_prompt import with_setup
+    from console.cli.offers import completed
     from console.client import jobs, starting
     from console.client.patience import advice_at_the_start
     from loopwright.domain.core.job import MERGE_GOAL
@@ -94,7 +94,10 @@ def run(
     if "schedule" in order.job.model_fields_set and job and earlier is None:
         advice = f"This runs it once. To follow its `schedule`, use `loopwright schedule add {quote(job)}`."
         terminal.say(advice, "yellow", terminal.err)
-    started = starting.start(engine, order if json else order._replace(job=with_setup(order.job)), run_id)
+    order = order if json else completed(order)
+    started = starting.start(engine, order, run_id)
+    if order.starts_empty:
+        terminal.say(jobs.STARTS_EMPTY, "yellow", terminal.err)
     if not json and (note := advice_at_the_start(engine.settings, order)):
         terminal.say(note, "yellow", terminal.err)
     if not detach:
@@ -120,16 +123,18 @@ def check(
     ] = False,
 ) -> None:
     """Try a job's set-up and checks on the folder as it is. It takes what `run` takes, and needs no key."""
-    from console.cli import checking
-    from console.cli.setup_prompt import with_setup
+    from console.cli import checking, terminal
+    from console.cli.offers import completed
     from console.client import jobs
     from loopwright.settings import Settings
 
     options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended, base=base)
-    wanted = jobs.read(job or "Run the checks", options).job
-    raise typer.Exit(
-        0 if checking.check(Settings.load(), wanted if json else with_setup(wanted), json) else 1
-    )
+    order = jobs.read(job or "Run the checks", options)
+    order = order if json else completed(order)
+    can_run = checking.check(Settings.load(), order.job, json)
+    if order.starts_empty:
+        terminal.say(jobs.STARTS_EMPTY, "yellow", terminal.err)
+    raise typer.Exit(0 if can_run else 1)
 
 
 @commands.command()

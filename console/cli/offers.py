@@ -1,16 +1,30 @@
-"""Offering a `setup` to a person whose project has lock files and nothing installed."""
+"""What a person on a terminal is offered before a job starts: their folder, and a `setup` for it."""
 
 import os
 import re
 from pathlib import Path
 
 from console.cli import terminal
+from console.client.jobs import JobRequest
 from loopwright.domain.core.job import Job
 from loopwright.domain.forges.addresses import is_git_url
 from loopwright.domain.project import setup
 
 
-def with_setup(job: Job) -> Job:
+def completed(order: JobRequest) -> JobRequest:
+    return order._replace(job=_with_setup(_with_folder(order)))
+
+
+def _with_folder(order: JobRequest) -> Job:
+    """Never without a yes, since a folder outside git may be a home folder, and models would read it."""
+    if not (order.starts_empty and terminal.is_interactive() and any((here := Path.cwd()).iterdir())):
+        return order.job
+    terminal.say(f"The job has no repository. Should it work on the files in {here}?")
+    is_wanted = input("If not, it starts in an empty folder. [y/N] ").strip().lower() in ("y", "yes")
+    return order.job.model_copy(update={"repo": str(here)}) if is_wanted else order.job
+
+
+def _with_setup(job: Job) -> Job:
     """Only on a terminal, since a set-up runs the project's install scripts with the network."""
     if job.setup or not job.repo or "setup" in job.unused or not terminal.is_interactive():
         return job
