@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from activities.proof.diagnosing import diagnose
 from activities.proof.test_results import check_snapshot
-from activities.proof.versions import Versions, tests_edited_since
+from activities.proof.versions import Versions, moved, tests_edited_since
 from activities.runtime.attempts import this_attempt
 from activities.runtime.context import Resources, RunContext
 from activities.runtime.registry import implements
@@ -159,6 +159,7 @@ class CheckRunner:
     ) -> Results:
         """Runs these checks with a task's work as their baseline, if its tests have been edited since."""
         base = self.request.base
+        work = await asyncio.to_thread(moved, self.run.snapshots, work, self.request.first_base or base, base)
         edited = await asyncio.to_thread(tests_edited_since, self.run, criteria, base, work, snapshot)
         if not edited:
             return {}

@@ -9,6 +9,7 @@ from itertools import chain
 
 from activities.proof import protected_parts
 from activities.runtime.context import RunContext
+from activities.workspace.merging import merge
 from activities.workspace.snapshots import Snapshots
 from loopwright.domain.core.job import Criterion
 from loopwright.domain.gates.permissions import Grants
@@ -43,6 +44,12 @@ def protected_paths(
 ) -> list[str]:
     whole = _protected_files(run, criteria, base, snapshot)
     return [*whole, *(source.path for source in _protected_parts(run, base, snapshot, whole))]
+
+
+def moved(snapshots: Snapshots, work: Snapshot, old_base: Snapshot, base: Snapshot) -> Snapshot:
+    """`work` on a newer base. A file in conflict is as that base has it, and so is protected by the base."""
+    merged, conflicts = merge(snapshots, old_base, base, work)
+    return snapshots.mix(merged, dict.fromkeys(conflicts, base))
 
 
 def tests_edited_since(

@@ -10,6 +10,7 @@ from loopwright.domain.mission.tasks import part_of, proved_on, whole_of
 from loopwright.domain.proof.rounds import Result, Work
 from loopwright.testing import call
 from tests.support.missions import by_task, mission, named, task
+from tests.support.repos import commit
 from tests.support.scripts import criteria_in, plans, requests, steps, writes
 
 PASS = Result(passed=True, judge="check", summary="")
@@ -77,21 +78,35 @@ def test_what_a_merge_breaks_is_not_mended_by_gutting_the_test_that_a_task_added
         {"id": "tested", "text": "All are done", "check": f"python3 -S {test}"},
         {"id": "read", "text": "No file says otherwise"},
     ]
-    scripted.commander = plans([task("a", writes=["a.txt", test], criteria=criteria), task("b")])
-    mends = writes({"b.txt": "done", test: f"{real}# Still holds.\n"})
+    scripted.commander = plans(
+        [task("a", writes=["a.txt", test], criteria=criteria), task("b", writes=["b.txt", "c.txt"])]
+    )
+
+    def guts_and_then_mends(name):
+        asks = call("ask_permission", action="tests", reason="Why not")
+        return steps(writes({test: "pass\n"}), asks, writes({name: "done", test: f"{real}# Still holds.\n"}))
+
+    def is_held_to_the_test():
+        assert test in str(run.gate("permission"))
+        run.reject("permission", note="Keep the test.")
+        run.gate("deliver")
+        *_, mending = (seen for seen in requests(stack.provider, "maker") if named(seen) == "whole")
+        assert f"with {test} as an earlier task left it, exit code 1" in mending.messages[-1]
+
     scripted.maker = by_task(
         a=writes({"a.txt": "done", test: real}),
         b=writes({"b.txt": "broken"}),
-        whole=steps(
-            writes({test: "pass\n"}), call("ask_permission", action="tests", reason="Why not"), mends
-        ),
+        whole=guts_and_then_mends("b.txt"),
     )
     # One at a time, so that `b` has the test among its files. It cannot reach `a`, so it has no guard.
     run = stack.begin("Mission", mission(repo, unattended=True, limits={"makers": 1}))
-    assert test in str(run.gate("permission"))
-    run.reject("permission", note="Keep the test.")
-    run.accepted()
-
-    *_, mending = (seen for seen in requests(stack.provider, "maker") if named(seen) == "whole")
-    assert f"with {test} as an earlier task left it, exit code 1" in mending.messages[-1]
+    is_held_to_the_test()
     assert criteria_in(requests(stack.provider, "verifier")[-1]) == ["tested", "read", "goal"]
+
+    # Nor what a newer base breaks.
+    commit(repo, {"c.txt": "broken"})
+    scripted.maker = by_task(whole=guts_and_then_mends("c.txt"))
+    run.approve("deliver", choice="apply")
+    run.approve("deliver", choice="update")
+    is_held_to_the_test()
+    run.accepted()

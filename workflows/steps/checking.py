@@ -14,7 +14,7 @@ from loopwright.domain.core.activity_types import (
 from loopwright.domain.core.state import Baseline
 from loopwright.domain.mission.plan import mention, prefix, title
 from loopwright.domain.mission.state import tried_in_planning
-from loopwright.domain.mission.tasks import parts_in, proved_on
+from loopwright.domain.mission.tasks import first_base, parts_in, proved_on
 from loopwright.domain.proof.breaches import Breach, described
 from loopwright.domain.proof.checks import check_title
 from loopwright.domain.proof.rounds import Progress, Result, Results, Snapshot, failed
@@ -48,7 +48,8 @@ async def run_checks(run: Run, progress: Progress, snapshot: Snapshot | None) ->
     occasion = f"round {progress.latest.number}" if snapshot else "the baseline"
     request = _checks_input(run, progress, snapshot)
     if snapshot:
-        request = request.model_copy(update={"proved_on": proved_on(run.state, progress)})
+        earlier = {"proved_on": proved_on(run.state, progress), "first_base": first_base(run.state)}
+        request = request.model_copy(update=earlier)
     elif progress.task.id in tasks_of(run.state) and progress.latest.work is None:
         request = request.model_copy(update={"has_maker_next": True})
     return await _measure(run, request, occasion)

@@ -214,6 +214,7 @@ class RunChecksInput(InWorkspace, frozen=True):
     series: str
     # For a mission's whole: the work of tasks, with the criteria that must still pass under its tests.
     proved_on: dict[Snapshot, list[str]] = Field(default_factory=dict)
+    first_base: Snapshot | None = None  # of that work, which may be older than `base`
 
 
 class RunChecksResult(Payload, frozen=True):

@@ -128,7 +128,7 @@ def proved_on(run: RunState, progress: Progress) -> dict[Snapshot, list[str]]:
 
     The whole's baseline lacks the tests that tasks added, so this is what keeps later work from undoing them.
     """
-    if progress.task.id != WHOLE or progress.seed:  # moved to a folder whose tests may have changed too
+    if progress.task.id != WHOLE:
         return {}
     parts = [
         part
@@ -142,6 +142,11 @@ def proved_on(run: RunState, progress: Progress) -> dict[Snapshot, list[str]]:
             if each.check and (part.head, each.check) not in taken_up:
                 proved.setdefault(part.head, []).append(each.id)
     return proved
+
+
+def first_base(run: RunState) -> Snapshot | None:
+    """What the tasks built on. `update` moves only the whole to a newer base."""
+    return next((part.base for name, part in tasks_of(run).items() if name != WHOLE), None)
 
 
 def parts_in(run: LoopState, progress: Progress) -> list[tuple[Snapshot, Snapshot]]:
