@@ -45,6 +45,7 @@ class Backlog(RunWorkflow[BacklogState]):
 
     async def method(self, run: Run[BacklogState]) -> None:
         state, this = run.state, ForRun(run=run.state.key)
+        state.schedule = state.schedule or run.schedule
         if state.listed is None:
             await confirm_models(run, NEEDED_ROLES["backlog"])  # one gate for a bad key, not one for each job
             listed = await run.activity(LIST_JOBS, this, "List the jobs")
@@ -83,7 +84,7 @@ async def _work_through(run: Run[BacklogState], listed: int) -> Shortage | None:
             continue
         request = StartJobsInput(
             run=state.key,
-            backlog=_membership(run),
+            backlog=_membership(state),
             begun=state.begun,
             until=state.until,
             roster=state.roster,
@@ -100,13 +101,13 @@ async def _hold(run: Run[BacklogState], action: Literal["pause", "cancel"]) -> N
     state = run.state
     state.holds_jobs = True
     await run.save(documents=False)
-    request = HoldJobsInput(run=state.key, action=action, backlog=_membership(run), roster=state.roster)
+    request = HoldJobsInput(run=state.key, action=action, backlog=_membership(state), roster=state.roster)
     with run.in_one_history():
         await execute(HOLD_JOBS, request, f"{action.capitalize()} the jobs at work")
 
 
-def _membership(run: Run[BacklogState]) -> Membership:
-    state, terms = run.state, run.state.terms
+def _membership(state: BacklogState) -> Membership:
+    terms = state.terms
     return Membership(
-        key=state.key, id=state.id, places=terms.limits.jobs, allow=terms.allow, schedule=run.schedule
+        key=state.key, id=state.id, places=terms.limits.jobs, allow=terms.allow, schedule=state.schedule
     )

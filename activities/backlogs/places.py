@@ -34,7 +34,9 @@ from loopwright.store.database import Store
 LOOK_SECONDS = 0.1  # at first; a long wait looks less often
 LONGEST_LOOK_SECONDS = 1
 RECONCILE_SECONDS = 5
+RECONCILE_ATTEMPTS = 10
 LONGEST_DELAY_SECONDS = 20
+UNKNOWN = "Its workflow ended without a record, and Temporal no longer has it."
 
 
 @implements(START_JOBS)
@@ -95,6 +97,8 @@ async def take_place(resources: Resources, request: TakePlaceInput) -> Payload:
             if await store.write(backlogs.take_place, backlog, request.id):
                 break
         elif ahead >= backlog.places:
+            if activity.info().attempt % RECONCILE_ATTEMPTS == 0:  # those before it may all be terminated
+                await _free_lost_places(store, backlog)
             delay = timedelta(seconds=min(ahead / backlog.places, LONGEST_DELAY_SECONDS))
             raise Expected(f"{ahead} jobs of the backlog go before this one.", next_retry_delay=delay)
     return Payload()
@@ -108,14 +112,23 @@ async def _looks(store: Store, backlog: Membership) -> AsyncIterator[None]:
         await asyncio.sleep(min(LOOK_SECONDS + (time.monotonic() - began) / 100, LONGEST_LOOK_SECONDS))
         if time.monotonic() - reconciled > RECONCILE_SECONDS:
             reconciled = time.monotonic()
-            for job in await store.read(backlogs.in_the_way, backlog):
-                if trouble := await _why_it_closed(job.run_id, has_begun=job.since is not None):
-                    await store.write(backlogs.give_up_on, job, trouble)
+            await _free_lost_places(store, backlog)
     raise Expected("The worker is stopping.")
 
 
-async def _why_it_closed(run_id: str, *, has_begun: bool) -> str:
-    """Empty if it is running, or may be about to."""
+async def _free_lost_places(store: Store, backlog: Membership) -> None:
+    for job in await store.read(backlogs.in_the_way, backlog):
+        with suppress(RPCError):  # the next look tries again
+            trouble = await _why_it_closed(job.run_id)
+            if trouble == UNKNOWN and job.since is None:
+                if await _why_it_closed(job.backlog_id):  # so nothing is left to start it
+                    await store.write(backlogs.put_back, job)
+            elif trouble:
+                await store.write(backlogs.give_up_on, job, trouble)
+
+
+async def _why_it_closed(run_id: str) -> str:
+    """Empty if it is running."""
     handle = activity.client().get_workflow_handle(run_id)
     try:
         if (await handle.describe()).status in (
@@ -127,6 +140,7 @@ async def _why_it_closed(run_id: str, *, has_begun: bool) -> str:
     except WorkflowFailureError as error:
         return f"Its workflow ended without a record: {shorten(getattr(error.cause, 'message', ''), 400)}"
     except RPCError as error:
-        if not (error.status == RPCStatusCode.NOT_FOUND and has_begun):
-            return ""
+        if error.status == RPCStatusCode.NOT_FOUND:
+            return UNKNOWN
+        raise
     return "Its workflow ended without a record."

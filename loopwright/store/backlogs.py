@@ -56,6 +56,7 @@ class Outlook(NamedTuple):
 
 class Occupant(NamedTuple):
     backlog: str
+    backlog_id: str
     run_id: str
     since: float | None  # None until its first checkpoint
 
@@ -203,7 +204,7 @@ def ahead_of(db: Connection, backlog: Membership, run_id: str) -> int | None:
 
 def in_the_way(db: Connection, backlog: Membership) -> list[Occupant]:
     """The jobs that have a place, or are next for one."""
-    listed = select(_job.backlog, _job.run_id, _job.since)
+    listed = select(_job.backlog, _run.id, _job.run_id, _job.since).where(_run.key == _job.backlog)
     queries = (
         listed.where(_sharing_places(backlog, *IN_A_PLACE) | _left_at_work(backlog.key)),
         listed.where(_sharing_places(backlog, "queued")).order_by(_job.since).limit(backlog.places),
@@ -219,6 +220,14 @@ def give_up_on(db: Connection, job: Occupant, trouble: str) -> None:
         _log(db, job.backlog, f"{job.run_id}: {trouble}")
         if key := runs.latest_key(db, job.run_id):
             ledger.write_off_run(db, key)
+
+
+def put_back(db: Connection, job: Occupant) -> None:
+    """For a job that got a place but no workflow. It keeps its id, in case that is starting after all."""
+    db.execute(
+        update(backlog_jobs).where(_of(job.backlog, "starting"), _job.run_id == job.run_id),
+        {"stage": "unstarted"},
+    )
 
 
 def hold(db: Connection, key: str) -> list[str]:

@@ -230,6 +230,7 @@ def test_a_backlog_makes_way_for_its_next_run_whose_places_its_jobs_then_take(
     finally:
         stack.cli("schedule", "remove", name)
     held.wait()
+    assert first.state.schedule and job_of(first, 1).state.backlog.schedule == first.state.schedule
     second = stack.begin("Backlog", fields)
     reaches(second, "skipped", "unstarted")
     stack.cli("pause", second.id)

@@ -2,10 +2,17 @@
 
 import asyncio
 from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 
+import pytest
+from temporalio.testing import ActivityEnvironment
+
+from activities.backlogs.places import RECONCILE_ATTEMPTS, take_place
+from activities.runtime.failures import Expected
 from activities.sandbox import machine_queue
 from loopwright.domain.agents.models import Usage
+from loopwright.domain.backlog.activity_types import TakePlaceInput
 from loopwright.domain.backlog.listing import listed_jobs
 from loopwright.domain.backlog.membership import Membership
 from loopwright.domain.core.job import Allowances, BacklogJob, Job
@@ -53,33 +60,55 @@ def test_calls_in_flight_and_lost_calls_of_every_job_count_against_the_total(set
         asyncio.run(store.write(play))
 
 
+def opened(db, key, schedule, places=1):
+    runs.control(
+        db, RunState(key=key, id=key, kind="loop", job=Job(goal="…"), budget=Budget(usd=1, minutes=1))
+    )
+    backlogs.add(db, key, listed_jobs(BacklogJob(jobs=[{"goal": f"{key} {n}"} for n in (1, 2, 3)])))
+    return Membership(key=key, id=key, places=places, allow=Allowances(), schedule=schedule)
+
+
+def moves(db, member, number=1, **state):
+    run_id = f"{member.id}-{number}"
+    backlogs.follow(
+        db, RunState(key=run_id, id=run_id, kind="loop", job=Job(goal="…"), backlog=member, **state)
+    )
+
+
 def test_the_backlogs_of_one_schedule_share_their_places(settings):
     def play(db):
-        def opened(key, schedule):
-            runs.control(
-                db, RunState(key=key, id=key, kind="loop", job=Job(goal="…"), budget=Budget(usd=1, minutes=1))
-            )
-            backlogs.add(db, key, listed_jobs(BacklogJob(jobs=[{"goal": f"{key} {n}"} for n in (1, 2)])))
-            return Membership(key=key, id=key, places=1, allow=Allowances(), schedule=schedule)
-
-        def moves(member, **state):
-            run_id = f"{member.id}-1"
-            backlogs.follow(
-                db, RunState(key=run_id, id=run_id, kind="loop", job=Job(goal="…"), backlog=member, **state)
-            )
-
-        monday, tuesday, other = opened("mon", "nightly"), opened("tue", "nightly"), opened("other", None)
+        monday, tuesday = opened(db, "mon", "nightly"), opened(db, "tue", "nightly")
+        other = opened(db, "other", None)
         assert [backlogs.give_out_places(db, each, 0) for each in (monday, tuesday, other)] == [1, 0, 1]
-        moves(monday, place="freed", paused=True)
+        moves(db, monday, place="freed", paused=True)
         assert backlogs.give_out_places(db, tuesday, 0) == 1
-        moves(monday, place="wanted")
+        moves(db, monday, place="wanted")
         assert not backlogs.take_place(db, monday, "mon-1")
-        moves(tuesday, outcome="accepted")
+        moves(db, tuesday, outcome="accepted")
         assert backlogs.give_out_places(db, tuesday, 1) == 1, "Monday's job goes before one that is new"
         assert backlogs.take_place(db, monday, "mon-1")
 
     with closing(Store(settings)) as store:
         asyncio.run(store.write(play))
+
+
+def test_no_place_is_kept_by_a_job_that_has_no_workflow(stack, settings):
+    def play(db):
+        """The first never started, since its backlog was terminated. The second was lost in the queue."""
+        monday = opened(db, "mon", "nightly", places=3)
+        assert backlogs.give_out_places(db, monday, 0) == 3
+        for number in (2, 3):
+            moves(db, monday, number, place="wanted")
+        return TakePlaceInput(id="mon-3", backlog=monday.model_copy(update={"places": 1}))
+
+    with closing(Store(settings)) as store:
+        request, environment = stack.call(store.write(play)), ActivityEnvironment(stack._client)
+        environment.info = replace(environment.info, attempt=RECONCILE_ATTEMPTS)
+        with pytest.raises(Expected, match="1 jobs of the backlog go before"):
+            stack.call(environment.run(take_place.body, SimpleNamespace(store=store), request))
+        assert stack.call(store.write(backlogs.take_place, request.backlog, "mon-3"))
+        groups = [job.group for job in store.read_now(backlogs.results, "mon").jobs]
+    assert groups == ["unstarted", "failed", "working"]
 
 
 async def test_commands_take_turns_in_order_and_go_alone_while_memory_is_short(tmp_path, monkeypatch):

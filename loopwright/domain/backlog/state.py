@@ -9,6 +9,7 @@ from loopwright.domain.core.state import RunState
 class BacklogState(RunState):
     listed: int | None = None  # jobs; None until they are listed
     begun: int = 0
+    schedule: str | None = None  # that started it, which a resumed workflow is not told
     until: datetime | None = None  # when it must make way for its next scheduled run
     holds_jobs: bool = False  # it may have paused or cancelled some, and must let them go on
 
