@@ -1,12 +1,13 @@
 """Reading the person's folder. Nothing here writes to it."""
 
-import errno
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
+from activities.sandbox.paths import is_real_folder
 from activities.workspace.base_commit import resolve_base
 from activities.workspace.git import Git, GitError
 from activities.workspace.git_state import is_managed, unfinished_operation
@@ -138,13 +139,14 @@ class Origin:
         else:
             with self.snapshots.scratch(folder) as git:
                 listed = git.paths(*untracked)
+        is_real = cache(partial(is_real_folder, folder))
         for path in dict.fromkeys(name.removesuffix("/") for name in listed):
+            if not is_real(path.rpartition("/")[0]):  # tracked, but its folder is gone or has become a link
+                continue
             try:
                 status = os.lstat(f"{folder}/{path}")
-            except OSError as error:
-                if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):  # tracked, but no longer there
-                    continue
-                raise
+            except FileNotFoundError:
+                continue
             if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
                 yield path, status.st_size
             elif (folder / path / ".git").exists():

@@ -51,3 +51,12 @@ def test_a_snapshot_holds_the_folders_own_bytes_and_outlasts_its_repository(tmp_
     assert {path: (copy / path).read_text() for path in exported} == files
     replaced = snapshots.git.text("hash-object", "--stdin", stdin=b"1\n")  # only the commit had this
     assert snapshots.has(replaced) == (harm in ("none", "packed"))
+
+
+@pytest.mark.parametrize("target", ["moved", "docs", "nowhere"])
+def test_a_tracked_folder_that_has_become_a_link_is_taken_as_the_link(tmp_path, target):
+    repo = repository(tmp_path / "repo", {"docs/deep/a.md": "A"})
+    (repo / "docs").rename(repo / "moved")
+    (repo / "docs").symlink_to(target)
+    (snapshots := Snapshots(tmp_path / "snapshots")).create()
+    assert list(snapshots.files(Origin(repo, snapshots, []).snapshot())) == ["docs", "moved/deep/a.md"]
