@@ -123,17 +123,20 @@ class CheckRunner:
         remark = versions.remark
         if faults and remark:
             remark += " If the task needs them changed, ask for permission with the action `tests`."
-            faults += await self._need_for_permission(criterion, versions, expected)
+            if versions.edited:
+                submitted = await self._run(criterion, versions.submitted)
+                if not checks.faults(submitted, criterion, expected):
+                    files = listing(versions.edited, 10)
+                    faults.append(f"it passes only with the work's changes to {files}, which take permission")
+                elif run.tests is None and fingerprint(submitted.output) == fingerprint(run.output):
+                    remark = ""  # such as a linter, to which those files make no difference
         faults = faults or await self._early_exits(criterion, versions, expected, run)
-        own = run
+        own = run  # with the maker's tests, so it is the one to show if both pass
         if not faults and versions.submitted != versions.judged:
             own = await self._run(criterion, versions.submitted)
             if own_faults := checks.faults(own, criterion, checks.without_renamed(expected, own)):
                 faults = [f"in the maker's own version of the tests, {fault}" for fault in own_faults]
-                return await self._result(criterion, own, expected, faults, remark)
-            remark += (
-                f"\nThat is the run shown. With the maker's versions it passed too: {checks.counts(own)}."
-            )
+                return await self._result(criterion, own, expected, faults, remark * (own.tests is not None))
         elif run.agrees_with(earlier) and not run.agrees_with(before):
             earlier = await self._run(criterion, versions.judged)  # a change must show twice to be believed
         if not run.agrees_with(earlier):
@@ -146,13 +149,12 @@ class CheckRunner:
             cause = "it cannot run" if criterion.hidden else f"it cannot run, since {obstacle}"
             result = await self._result(criterion, run, expected, [cause], remark)
             return result.model_copy(update={"obstacle": True})
-        if not faults:
-            memo, brief = (
-                self._memo(criterion, versions.submitted, PASSED),
-                own.model_copy(update={"output": ""}),
-            )
-            await self._remembered(memo, criterion, versions.submitted, brief)
-        return await self._result(criterion, run, expected, faults, remark)
+        if faults:
+            return await self._result(criterion, run, expected, faults, remark)
+        memo = self._memo(criterion, versions.submitted, PASSED)
+        await self._remembered(memo, criterion, versions.submitted, own.model_copy(update={"output": ""}))
+        remark = f"{remark} That run passed too: {checks.counts(run)}." if remark and run.tests else ""
+        return await self._result(criterion, own, expected, [], remark)
 
     async def failures_under_tests_of(
         self, work: Snapshot, criteria: list[JobCriterion], snapshot: Snapshot
@@ -195,18 +197,6 @@ class CheckRunner:
         # Some ids have given way to others. That is innocent only if it also happens without the maker.
         second = await self._remembered(self._memo(criterion, reference, "again"), criterion, reference)
         return checks.without_varying_ids(expected, first, second)
-
-    async def _need_for_permission(
-        self, criterion: JobCriterion, versions: Versions, expected: CheckRun
-    ) -> list[str]:
-        """Tells work that is wrong from work that fails only against the baseline's protected files."""
-        if not versions.edited or checks.faults(
-            await self._run(criterion, versions.submitted), criterion, expected
-        ):
-            return []
-        return [
-            f"it passes only with the work's changes to {listing(versions.edited, 10)}, which take permission"
-        ]
 
     async def _early_exits(
         self, criterion: JobCriterion, versions: Versions, expected: CheckRun, run: CheckRun

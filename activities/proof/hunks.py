@@ -139,9 +139,11 @@ async def _trial(hunk: Hunk, undone: Snapshot, shell: Shell, controls: list[Cont
             )
         is_broken = trial.exit_code not in (0, whole.exit_code) or len(trial.failures) > len(whole.failures)
         if is_broken and whole.tests is not None:
-            why = f"without it check {criterion.id} breaks, but no test fails"
-            result = _marked(hunk, "guarded", why).model_copy(update={"only_by_the_build": True})
-        elif result.only_by_the_build:
+            unloaded = [] if hidden else sorted(set(trial.failures) - set(whole.failures))
+            how = f"{listing(unloaded, 1)} cannot be loaded" if unloaded else f"check {criterion.id} breaks"
+            why = f"without it {how}, so it is not known whether its behaviour is tested"
+            result = _marked(hunk, "guarded", why).model_copy(update={"is_inconclusive": True})
+        elif result.is_inconclusive:
             continue
         elif is_broken:
             return _marked(hunk, "guarded", f"check {criterion.id} fails without it")

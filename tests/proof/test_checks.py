@@ -45,6 +45,11 @@ async def test_a_check_that_runs_pytest_twice_is_read_whole_wherever_its_reports
     assert (await judge({"calc.py": FIXED})).summary == "3 passed"
     assert (await judge({"calc.py": FIXED}, f"{PYTEST} --junitxml=a.xml")).summary == "3 passed"
 
+    work = {"calc.py": FIXED, "tests/test_calc.py": f"{SUITE}\n\ndef test_new():\n    pass\n"}
+    tested, linted = await judge(work), await judge(work, "echo Too long; false")
+    assert (tested.summary, linted.remark) == ("4 passed", "")
+    assert tested.remark.endswith("tests/test_calc.py. That run passed too: 3 passed.")
+
 
 async def test_runners_that_a_test_starts_are_not_counted(tmp_path):
     starts = f"assert os.system('{PYTEST} inner.py') and os.system('python -m unittest inner')"

@@ -14,7 +14,7 @@ from loopwright.domain.core.job import JobCriterion
 from loopwright.domain.proof.hunks import edits_of_code, marked
 from loopwright.domain.proof.rounds import EMPTY
 from tests.support.judging import Judge
-from tests.support.pytest_project import PROJECT, PYTEST, SUITE
+from tests.support.pytest_project import PROJECT, PYTEST
 from tests.support.replay import replay_failures
 from tests.support.repos import BROKEN, FIXED, job, repository
 from tests.support.scripts import approves, writes
@@ -66,11 +66,10 @@ def test_undoing_a_hunk_undoes_that_hunk_and_nothing_else(tmp_path):
 
 def test_each_hunk_is_marked_in_the_gate_the_report_and_the_diff(stack, scripted, tmp_path):
     old = f"{BROKEN}{GAP}def half(number):\n    return number / 3\n{GAP}"
-    new = f"{FIXED}{GAP}def half(number):\n    return number / 2\n{GAP}def unused():\n    pass\n"
+    new = f"{FIXED}{GAP}def half(number):\n    return number / 2\n{GAP}def one():\n    return 1\n"
     project = repository(tmp_path / "repo", PROJECT | {"calc.py": old})
-    scripted.maker = writes(
-        {"calc.py": new, "tests/test_calc.py": f"from calc import unused\n{SUITE}", "a.md": "Prose"}
-    )
+    test = "from calc import one\n\n\ndef test_one():\n    assert one() == 1\n"
+    scripted.maker = writes({"calc.py": new, "tests/test_one.py": test, "a.md": "Prose"})
 
     def takes_its_time(seen):
         marks = "SELECT value FROM memos WHERE run = :key AND key LIKE 'hunks:%'"
@@ -84,7 +83,11 @@ def test_each_hunk_is_marked_in_the_gate_the_report_and_the_diff(stack, scripted
     facts = "\n".join(run.gate("deliver").facts)
 
     assert "undone one at a time. The checks noticed 2 of 3." in facts
-    assert "still pass without it: calc.py:12" in facts and "about its behaviour: calc.py:21" in facts
+    assert "still pass without it: calc.py:12" in facts and "whether it is tested: calc.py:21" in facts
+    assert "| guarded | without it tests.test_one cannot be loaded, so it is not known" in run.read(
+        "REPORT.md"
+    )
+    assert "Check tests: 3 passed" in facts and "| failed | 3 passed |" in run.read("REPORT.md")
     assert "| calc.py:2 | guarded | tests.test_calc::test_five fails without it |" in run.read("REPORT.md")
     ((_, _), (_, rows)) = Diff.of(run.query("document", "diff")["text"], 1).shown[:2]
     assert [row.mark for row in rows if row.kind == "hunk"] == ["guarded", "not guarded", "guarded"]

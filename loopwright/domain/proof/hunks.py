@@ -36,7 +36,7 @@ class Hunk(BaseModel, frozen=True):
     line: int  # of its first change
     mark: Mark = "not tried"
     why: str = "the time ran out"
-    only_by_the_build: bool = False  # without it the check fails, but no test does
+    is_inconclusive: bool = False  # without it a check breaks, maybe before the tests of it can run
 
     @property
     def place(self) -> str:
@@ -146,8 +146,8 @@ def facts(hunks: Sequence[Hunk]) -> list[str]:
         "Not guarded, since the checks still pass without it": [
             hunk for hunk in hunks if hunk.mark == "not guarded"
         ],
-        "Guarded only by the build, which shows nothing about its behaviour": [
-            hunk for hunk in hunks if hunk.only_by_the_build
+        "A check breaks without it before any test fails, so it is not known whether it is tested": [
+            hunk for hunk in hunks if hunk.is_inconclusive
         ],
     }
     for hunk in hunks:
