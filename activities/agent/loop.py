@@ -149,6 +149,10 @@ class Agent:
         ):
             await self.conversation.append(result(notice("after_failure"), is_error=True))
             return None
+        if call.name == SUBMIT and (unread := self._must_read_first()):
+            # Not an error, so that it uses up none of the agent's tries.
+            await self.conversation.append(result(notice("unread", tools=unread)))
+            return None
         try:
             outcome = await self._use(call)
         except ToolError as error:
@@ -176,6 +180,15 @@ class Agent:
             case _:
                 return Asked(position=self.conversation.length, request=outcome)
         return None
+
+    def _must_read_first(self) -> set[str]:
+        """The tools called in this same reply whose results could change what the agent submits."""
+        acting = {tool.name for tool in self.role.acts_with}
+        return {
+            call.name
+            for call, result in self.conversation.unread
+            if call.name not in acting or result.is_error or result.flag == "command_failed"
+        }
 
     async def _log_refusal(self, reason: str) -> None:
         run, agent = self.context.run, AgentName.of(self.conversation.meter.agent).spoken

@@ -21,7 +21,8 @@ from loopwright.domain.agents.briefings import (
     VerifierBriefing,
 )
 from loopwright.domain.core.job import Job, MissionJob
-from loopwright.domain.proof.rounds import EMPTY, failed
+from loopwright.domain.proof.evidence import naming_commands
+from loopwright.domain.proof.rounds import EMPTY, alike, failed
 from loopwright.domain.text.strings import abridge, listing, shorten, tagged
 
 LONGEST_LIST_OF_TOOLS = 20_000  # characters; a longer one is given without the schemas
@@ -49,6 +50,8 @@ _PROMPTS.filters |= {
     "shorten": shorten,
     "listing": listing,
     "failed": failed,
+    "alike": alike,
+    "naming_commands": naming_commands,
     "by_folder": _by_folder,
     "json": lambda value: to_json(value).decode(),
 }

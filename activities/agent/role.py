@@ -30,6 +30,7 @@ READING: tuple[type[Tool], ...] = (ReadFile, ListFiles, Grep)
 class Role(Generic[B]):
     briefing_type: type[B]
     tools: tuple[type[Tool], ...]
+    acts_with: tuple[type[Tool], ...] = ()  # it may submit without reading that such a call succeeded
     max_output: int  # tokens that a reply may need; a high effort or a truncation raises the cap above it
     searches = 0  # how many web searches the provider may make within one request
     is_expendable = False  # if it gives no result, the run goes on without one

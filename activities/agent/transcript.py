@@ -76,6 +76,7 @@ class Transcript:
     def _start_assignment(self, assignment: str) -> None:
         self.assignment = assignment
         self.observations: list[Observation] = []
+        self.unread: list[Observation] = []  # new results, since the model's last reply
         self.at_stake: dict[str, str] = {}  # what the agent believes its browser and desktop to hold
         self.idle = 0  # replies in a row that did nothing
         self.rejections = 0
@@ -200,7 +201,7 @@ class Transcript:
             )
             self._counted_tokens, self._uncounted_bytes = size + (usage.output if reply.native else 0), 0
         self._add_turn(reply, "" if reply.usage else str(reply.native))
-        self.unanswered = deque(reply.calls)
+        self.unanswered, self.unread = deque(reply.calls), []
 
     def _note_truncation(self, reply: Reply) -> None:
         if reply.stop == "truncated":
@@ -216,6 +217,7 @@ class Transcript:
         earlier = self._results.setdefault(action := (call.name, call.arguments), [])
         is_known = bool(earlier) and fingerprint(result.text) in map(fingerprint, earlier[-3:])
         self.stale = self.stale + 1 if is_known and action in self._in_sight else 0
+        self.unread += [] if self.stale else [(call, result)]
         self.vain_restarts = self.vain_restarts if is_known else 0
         self._in_sight.add(action)
         earlier.append(result.text)

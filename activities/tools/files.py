@@ -24,7 +24,7 @@ from loopwright.domain.text.strings import counted
 NOT_WORTH_A_THREAD = 30_000  # bytes
 FILES_SHOWN = 150  # in an agent's first message
 MAX_LISTED = 500
-MAX_MATCHES = 200
+MAX_MATCHES, MAX_CONTEXT = 200, 50  # lines
 MATCH_WIDTH, BEFORE_A_MATCH = 300, 100  # characters
 PAGE = MAX_RESULT - 1_000
 
@@ -112,17 +112,27 @@ class Grep(Tool, frozen=True):
     name = "grep"
     pattern: str
     path: str = Field(".", description="Or a glob.")
+    context: int = Field(0, ge=0)
 
     async def use(self, context: ToolContext) -> str:
         return await asyncio.to_thread(self._search, context)
 
     def _search(self, context: ToolContext) -> str:
         try:
-            matches, count = search(context.workspace, self.pattern, self.path or ".", MAX_MATCHES)
+            around = min(self.context, MAX_CONTEXT)
+            matches, count = search(context.workspace, self.pattern, self.path or ".", MAX_MATCHES, around)
         except GitError as error:
             raise ToolError(str(error)) from None
-        lines = [f"{match.path}:{match.number}:{_excerpt(match, context)}" for match in matches]
-        return _some(lines, count, "matches") or f"No match for `{self.pattern}` in `{self.path}`."
+        if around:  # the last line of a private key is too short to be recognised without the others
+            masked = context.run.masker.mask("\n".join(match.line for match in matches)).split("\n")
+            if len(masked) == len(matches):
+                matches = [match._replace(line=line) for match, line in zip(matches, masked, strict=True)]
+        lines = [
+            ("-" if match.is_context else ":").join([match.path, str(match.number), _excerpt(match, context)])
+            for match in matches
+        ]
+        found = _some(lines, count, "lines" if around else "matches")
+        return found or f"No match for `{self.pattern}` in `{self.path}`."
 
 
 class WriteFile(Tool, frozen=True):

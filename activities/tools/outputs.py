@@ -3,9 +3,11 @@ page through the whole with `read_file`.
 """
 
 import asyncio
+from collections.abc import Sequence
 
 from activities.tools.tool import ToolContext
-from loopwright.domain.proof.rounds import Results
+from loopwright.domain.core.job import Criterion
+from loopwright.domain.proof.rounds import Results, alike
 from loopwright.domain.text.repeats import Repeats
 from loopwright.domain.text.strings import abridge, fingerprint
 from loopwright.store import texts
@@ -33,14 +35,22 @@ async def in_full(context: ToolContext, path: str) -> str | None:
     )
 
 
-async def check_outputs(context: ToolContext, results: Results) -> dict[str, str]:
-    """What each check printed, by criterion. Show them all and in order, since one may refer to another."""
-    printed = {name: (each.evidence, each.passed) for name, each in results.items() if each.evidence}
+async def check_outputs(
+    context: ToolContext, results: Results, listed: Sequence[Criterion] = ()
+) -> dict[str, str]:
+    """What each check printed, keyed as by `alike`. Show them all and in order: one may refer to another.
+
+    Each begins with its command, unless that is among those `listed` in the same message.
+    """
+    printed = {name: (each.evidence, each.passed) for name, each in alike(results).items() if each.evidence}
+    commands = sorted((f"$ {each.check}\n" for each in listed if each.check), key=len, reverse=True)
     share, repeats = max(FOR_ALL_CHECKS // max(len(printed), 1), AT_LEAST), Repeats()
     outputs = {}
     for name, (evidence, passed) in printed.items():
         room = min(share, FOR_A_PASS if passed else FOR_A_FAILURE)
-        outputs[name] = await shortened(context, await context.run.load_text(evidence), room, repeats)
+        output = await context.run.load_text(evidence)
+        command = next((each for each in commands if f"{output}\n".startswith(each)), "")
+        outputs[name] = await shortened(context, output[len(command) :], room, repeats)
     return outputs
 
 

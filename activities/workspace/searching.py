@@ -15,7 +15,8 @@ from activities.workspace.workspace import Workspace
 
 SECONDS = 30
 EMPTY_FILE = "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
-_MATCH = re.compile(rb"([^\0]+)\0(\d+)\0(\d+)\0([^\n]*)\n")
+# A line of context has no column, and `--` parts one group of lines from the next.
+_MATCH = re.compile(rb"(?:--\n)?([^\0]+)\0(\d+)\0(?:(\d+)\0)?([^\n]*)\n")
 
 
 class Match(NamedTuple):
@@ -23,12 +24,26 @@ class Match(NamedTuple):
     number: int
     before: str  # the line up to the match
     line: str
+    is_context: bool
 
 
-def search(workspace: Workspace, pattern: str, where: str, most: int) -> tuple[list[Match], int]:
-    """The first matches, and how many there are, counting up to `most` in each file."""
+def search(
+    workspace: Workspace, pattern: str, where: str, most: int, around: int = 0
+) -> tuple[list[Match], int]:
+    """The first lines that match or are `around` a match, and their number, for `most` matches a file."""
     # (*ANYCRLF) lets $ match before \r\n.
-    grep = ("grep", "-z", "-n", "--column", "-I", "-P", "-m", str(most), "-e", f"(*ANYCRLF){pattern}")
+    grep = (
+        "grep",
+        "-z",
+        "-n",
+        "--column",
+        "-I",
+        "-P",
+        f"-m{most}",
+        f"-C{around}",
+        "-e",
+        f"(*ANYCRLF){pattern}",
+    )
     with TemporaryDirectory() as scratch:
         git = _over(workspace.git, workspace.folder, Path(scratch, "index"), _own_files(workspace))
         others = git.using(LC_ALL="C").paths("grep", "-lzaP", "-e", NOT_PLAIN_UTF8, "--", where, ok=(0, 1))
@@ -43,10 +58,10 @@ def search(workspace: Workspace, pattern: str, where: str, most: int) -> tuple[l
         for _, found in zip(range(most), _MATCH.finditer(output), strict=False)
     )
     matches = sorted(
-        Match(os.fsdecode(path), int(number), _shown(line[: int(column) - 1]), _shown(line))
+        Match(os.fsdecode(path), int(number), _shown(line[: int(column or 1) - 1]), _shown(line), not column)
         for path, number, column, line in first
     )
-    return matches[:most], sum(output.count(b"\0") // 3 for output in outputs)
+    return matches[:most], sum(1 for output in outputs for _ in _MATCH.finditer(output))
 
 
 def _own_files(workspace: Workspace) -> list[str]:

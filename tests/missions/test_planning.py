@@ -67,12 +67,17 @@ def test_after_research_the_commander_hands_in_only_what_changes(stack, scripted
             revisions=["No spare"],
         ),
     )
-    scripted.researcher, scripted.sharpener = FOUND, call("submit", criteria={"fix": [sharp]})
+    said = {"answer": "Beware of floats.", "unknown": ["Who calls it"]}
+    scripted.researcher = call("submit", **FOUND.calls[0].arguments | said)
+    scripted.sharpener = call("submit", criteria={"fix": [sharp]})
     run = stack.begin("Mission", mission(repo))
     run.approve("research")
     assert "Revised: No spare" in run.reject("execute").facts
 
     assert "goal" in requests(stack.provider, "commander")[-1].results[-1]
+    first, second = requests(stack.provider, "commander")[-1].messages
+    assert "`take_criteria` are for revising it later" in first and "in its `background`" in second
+    assert re.search(r"<view-\w+>\nBeware of floats.\n</view", second) and second.count("Who calls it") == 1
     assert "What a check can run" in requests(stack.provider, "sharpener")[0].messages[0]
     tasks = [FIX | {"criteria": [sharp]}, task("notes", tier="routine")]
     assert run.state.plan == Plan(summary="Two parts", tasks=tasks, revisions=["No spare"])
@@ -98,6 +103,7 @@ def test_a_revision_can_empty_a_field_and_never_repeats_the_last_ones_reasons():
     revised = PlanChanges(risks=[], tasks=[{"id": "a", "writes": []}]).applied_to(last, None)
     assert (revised.risks, revised.revisions, revised.tasks[0].writes) == ([], [], [])
     assert revised.tasks[1:] == THREE.tasks[1:]
+    assert PlanChanges(**last.model_dump()).applied_to(None, None) == THREE, "a first plan revises nothing"
 
 
 def test_the_range_closes_in_on_what_this_installation_has_spent():

@@ -56,7 +56,7 @@ def test_an_advised_maker_must_consult_before_it_commits_on_a_repeated_error_and
         "come twice",
         "Multiply.",
         "Wrote",
-        "finished work",
+        "before you had read the result of `consult`, `run`, `write_file`",
         "Multiply.",
         "Exit code 0",
         "finished work",

@@ -38,6 +38,8 @@ def test_a_confirmed_command_stands_in_for_the_verifier_until_it_passes(stack, s
     _, second, third = (seen.messages[-1] for seen in requests(stack.provider, "maker"))
     assert SCRIPT in second and SCRIPT in third and "says the engine" in third and "got 6" in third
     assert [each.verifier is not None for each in run.state.tasks["whole"].rounds] == [True, False, True]
+    assert [each.count(NEGATIVE["reason"]) for each in (second, third)] == [1, 1]
+    assert f"# {NEGATIVE['reason']}" not in last.messages[0], "the findings above give it"
     assert "Commands that showed a fault in an earlier round, and pass now: 1" in facts
     assert SCRIPT in run.read("REPORT.md")
 
@@ -72,6 +74,7 @@ def test_a_flaky_command_is_neither_confirmed_nor_left_to_block_the_work(stack, 
     assert "Not tried, since the checks use a shared service: calc.py:2" in run.gate("deliver").facts
 
     _, second, last = requests(stack.provider, "verifier")
+    assert requests(stack.provider, "maker")[-1].messages[-1].count(ask) == 1
     assert "is flaky" in second.results[0] and "failed once and passed once" in last.messages[0]
 
 

@@ -44,6 +44,9 @@ def test_a_verdict_that_cannot_be_confirmed_is_neither_a_pass_nor_a_round(stack,
 def test_a_verdict_without_real_evidence_is_sent_back_with_the_reason(stack, scripted, repo):
     tests, goal = {"criterion": "tests"}, {"criterion": "goal", "part": "It doubles"}
     invented, searched = "not in the diff, a file or any output", "all 12 tests passed"
+    searches = Say(
+        calls=[Call("grep", {"pattern": searched}), *submits(tests, goal | {"evidence": searched}).calls]
+    )
     tries = [
         (submits(tests), "Missing: goal"),
         (submits({"criterion": "style"}), "not criteria: style"),
@@ -53,22 +56,15 @@ def test_a_verdict_without_real_evidence_is_sent_back_with_the_reason(stack, scr
         (submits(tests, goal | {"passed": False, "evidence": "return number * 3"}), invented),
         (submits(tests | {"passed": False}, goal | {"evidence": "return number * 2"}), invented),
         (runs("echo all is very well", submits(tests, goal | {"evidence": "all is very well"})), invented),
-        (
-            Say(
-                calls=[
-                    Call("grep", {"pattern": searched}),
-                    *submits(tests, goal | {"evidence": searched}).calls,
-                ]
-            ),
-            invented,
-        ),
+        (searches, "before you had read the result of `grep`"),  # which costs no try
+        (searches, invented),
         (submits(tests, goal | {"evidence": "return number * 2"}), "so run it"),
         (runs("cat calc.py", submits(tests, goal | {"evidence": "return number * 2"})), "so run it"),
         (runs(TRIAL, submits(tests, {"criterion": "goal", "evidence": "42"})), "name it in `part`"),
     ]
     scripted.maker, scripted.verifier = FIX, in_turn(*(reply for reply, _ in tries), approves)
     run = stack.begin("Loop", job(repo, limits={"rounds": 1}))
-    questions = [run.approve("blocked").question for _ in tries[::4]]
+    questions = [run.approve("blocked").question for _ in range(3)]
     run.gate("deliver")
 
     # A verifier has four tries. Its next request holds the answer to each but the last, which opens a gate.

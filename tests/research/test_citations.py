@@ -171,7 +171,7 @@ def test_what_the_writer_makes_up_cannot_be_published(stack, scripted, site, tmp
 def test_a_key_fact_that_is_gone_when_fetched_again_is_withdrawn_and_goes_to_a_person(stack, scripted, site):
     def after_a_price_rise(seen):
         site.pages["/alpha"] = article("Alpha costs $150 a month.")
-        return call("recheck", finding="1.1")
+        return Say(calls=[*call("recheck", finding="1.1").calls, *citing("1.2").calls])
 
     def citing(name):
         return call("submit", answer=[{"text": "That one.", "findings": [name]}])
@@ -182,7 +182,8 @@ def test_a_key_fact_that_is_gone_when_fetched_again_is_withdrawn_and_goes_to_a_p
 
     assert "no longer stands" in run.approve("question").facts[-1]
     assert run.ended().outcome == "partial"
-    assert "only verified findings" in requests(stack.provider, "editor")[-1].results[-1]
+    _, unread, refused = requests(stack.provider, "editor")[-1].results
+    assert "read the result of `recheck`" in unread and "only verified findings" in refused
     assert "(no longer in its source" in section(run.read("RESEARCH.md"), "To verify")
     assert "Alpha costs" not in section(run.read("RESEARCH.md"), "Findings")
 

@@ -192,6 +192,18 @@ def test_mistaken_calls_get_errors_that_say_how_to_go_on(stack, scripted, repo, 
     assert [hint for hint, result in zip(mistakes, results, strict=True) if hint not in result] == []
 
 
+def test_a_submission_waits_for_a_failure_beside_it_to_be_read_but_not_for_a_success(stack, scripted, repo):
+    missed = Call("edit_file", {"path": "calc.py", "old": "not there", "new": ""})
+    failing = [writes({}, f"echo {word}; false") for word in ("a", "b", "c", "d")]
+    scripted.maker = steps(
+        Say(calls=[missed, *writes({}).calls]), *failing, writes({"calc.py": FIXED}, "true")
+    )
+    assert stack.begin("Loop", job(repo)).accepted().round == 1
+
+    held = requests(stack.provider, "maker")[-1].results[1::2]
+    assert [each.split("`")[1] for each in held] == ["edit_file", "run", "run", "run", "run"]
+
+
 def test_arguments_of_the_wrong_type_are_taken_as_meant_without_another_turn(stack, scripted, repo):
     def loosely(seen):
         *runs, submit = approves(seen).calls
@@ -207,15 +219,16 @@ def test_arguments_of_the_wrong_type_are_taken_as_meant_without_another_turn(sta
 def test_a_long_file_is_read_in_parts_that_say_where_they_are(stack, scripted, repo):
     write(repo, {"long.txt": "".join(f"line {number}\n" for number in range(1, 5001))})
     reads = [Call("read_file", {"path": "long.txt", **more}) for more in ({}, {"start": 4999})]
-    scripted.maker = steps(
-        Say(calls=[*reads, Call("grep", {"pattern": r"line \d7$", "path": "*.txt"})]), ASKS
-    )
+    searches = [{"pattern": r"line \d7$", "path": "*.txt"}, {"pattern": "line [15]$", "context": 1}]
+    scripted.maker = steps(Say(calls=[*reads, *(Call("grep", each) for each in searches)]), ASKS)
     stack.begin("Loop", job(repo)).gate("question")
 
-    start, end, found = requests(stack.provider, "maker")[1].results
+    start, end, found, around = requests(stack.provider, "maker")[1].results
     assert start.endswith("line 2000\n[Lines 1 to 2000 of 5000.]")
     assert end == "line 4999\nline 5000\n[Lines 4999 to 5000 of 5000.]"
     assert found.splitlines() == [f"long.txt:{tens}7:line {tens}7" for tens in range(1, 10)]
+    lines = [":1:line 1", "-2-line 2", "-4-line 4", ":5:line 5", "-6-line 6"]
+    assert around.splitlines() == [f"long.txt{each}" for each in lines]
 
 
 def test_a_full_conversation_goes_on_from_a_written_handoff(stack, scripted, repo):

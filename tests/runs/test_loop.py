@@ -138,10 +138,11 @@ def test_a_maker_that_repeats_itself_is_warned_and_then_stopped(stack, scripted,
 
 def test_an_agent_can_ask_and_the_verifier_hears_the_answer(stack, scripted, repo):
     asking = Call("ask_human", {"question": "Floats too?", "options": ["Yes", "No"]})
-    scripted.maker = Say(calls=[asking, *writes({"calc.py": FIXED}).calls])
+    scripted.maker = steps(Say(calls=[asking, *writes({"calc.py": FIXED}).calls]), writes({}))
     run = stack.begin("Loop", job(repo))
 
     assert run.approve("question", choice="No", note="Integers only.").choices == ["Yes", "No"]
     run.accepted()
     assert "No\nIntegers only." in requests(stack.provider, "verifier")[0].messages[0]
-    assert len(requests(stack.provider, "maker")) == 1
+    _, after_reading = requests(stack.provider, "maker")
+    assert "before you had read the result of `ask_human` above" in after_reading.results[-1]

@@ -65,6 +65,7 @@ def test_each_failing_researcher_leaves_a_named_gap_and_the_others_survive(stack
     risks = [fact for fact in run.gate("execute").facts if fact.startswith("Risk")]
 
     assert [topic.gathered.verified for topic in run.state.inquiry.topics] == [1, 0, 1, 0, 1]
+    assert "<gap-" in requests(stack.provider, "commander")[-1].messages[-1]
     unknown = run.read("RESEARCH.md").partition("## Still unknown")[2]
     for question, risk in zip(failures, risks, strict=True):
         assert f"- **{question}** (no verified answer was found)" in unknown

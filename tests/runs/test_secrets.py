@@ -27,11 +27,16 @@ def test_no_tool_shows_a_value_of_a_secret_file(stack, scripted, repo):
         ".env": f"SIGNING={secrets[4]}\n",
         "built.txt": f"built with {secrets[4]}\n",
     }
-    write(repo, files)
+    key = private_key().replace("-----END", f"{made_up(24)}\n-----END")
+    write(repo, files | {"deploy.txt": key})
+    git(repo, "add", "deploy.txt")
+    git(repo, "commit", "--message", "A key that the engine has not been told of")
+    secrets += key.splitlines()[1:-1]
     values = "cut -d= -f2 .env.local; cut -d' ' -f2 config.yml"
     looks = [
         *(Call("read_file", {"path": name}) for name in (".env.local", "config.yml", "built.txt")),
         Call("grep", {"pattern": "TOKEN|PASS|ANY|Token"}),
+        Call("grep", {"pattern": "BEGIN", "context": 50}),
         Call("run", {"command": values}),
         Call("edit_file", {"path": "config.yml", "old": "retries: 3", "new": "retries: 4"}),
         Call("read_diff", {}),

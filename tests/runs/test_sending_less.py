@@ -19,16 +19,20 @@ FAILURES = "".join(f"FAIL: test_{number}\n{TRACEBACK}KeyError: {number}\n" for n
 
 def test_a_repeated_traceback_is_sent_once_and_the_rest_can_be_paged(stack, scripted, repo):
     def pages(seen):
-        return call("read_file", path=re.search(r"`(output:\w+)`", seen.messages[0])[1], start=49 * 42 + 2)
+        return call("read_file", path=re.search(r"`(output:\w+)`", seen.messages[0])[1], start=49 * 42 + 1)
 
     write(repo, {"failures.txt": FAILURES})
     fails = "grep -q '[*] 2' calc.py || { cat failures.txt; exit %d; }"
     criteria = [{"id": f"suite{code}", "text": "It passes", "check": fails % code} for code in (1, 2, 3)]
+    criteria += [
+        criteria[0] | {"id": "twin"},
+        {"id": "quoted", "text": "`ls -d .` passes", "check": "ls -d ."},
+    ]
     scripted.maker = steps(
         pages,
         call("run", command=fails % 1),
         call("run", command="head -n 200 failures.txt"),
-        writes({"calc.py": FIXED}),
+        writes({"calc.py": FIXED, "test_new.py": ""}),
     )
     stack.begin("Loop", job(repo) | {"criteria": criteria}).accepted()
 
@@ -39,6 +43,9 @@ def test_a_repeated_traceback_is_sent_once_and_the_rest_can_be_paged(stack, scri
     assert failed.count("module7.py") == 1 and failed.endswith("`.]\n[Exit code 1.]")
     assert printed.startswith(FAILURES[:8_000]), "a command that succeeds may print a file to edit"
     verifying = requests(stack.provider, "verifier")[0]
+    assert opening.count(fails % 1) == opening.count("ls -d .") == verifying.text.count(fails % 1) == 1
+    assert "`suite1`, `twin` passed" in verifying.text
+    assert "protected files" not in verifying.text, "these checks have no tests"
     assert {"read_conventions", "list_files"}.isdisjoint({*last.tools, *verifying.tools})
     assert verifying.tools["submit"]["properties"].keys() == {"verdicts", "advice"}, "a loop has no review"
 
@@ -81,4 +88,6 @@ def test_the_final_review_reads_the_diff_from_the_cache_but_not_the_verifiers_tu
 
     (review,), usage = requests(stack.provider, "reviewer"), stack.provider.bills[-1].usage
     assert usage.cache_read > 10_000 and usage.cache_write < 1_500
+    assert "You are the verifier." in requests(stack.provider, "verifier")[0].text
+    assert "You are the verifier." not in review.text
     assert "That is the whole diff." in review.messages[0] and "A private thought." not in review.text

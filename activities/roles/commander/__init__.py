@@ -59,7 +59,7 @@ class Commander(Role[CommanderBriefing]):
         run, inquiry = self.run, self.briefing.inquiry
         edited = inquiry and inquiry.edited
         return {
-            "outputs": await check_outputs(context, failed(self.briefing.baseline)),
+            "outputs": await check_outputs(context, failed(self.briefing.baseline), run.job.criteria),
             "dossiers": await load_dossiers(run, inquiry),
             "report": edited and Report.model_validate_json(await run.load_text(edited.report)).standing,
             "lessons": await run.store.read(lessons.newest, "accepted", most=MOST_IN_A_PROMPT),

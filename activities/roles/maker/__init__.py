@@ -44,6 +44,7 @@ class Maker(Role[MakerBriefing]):
         AskPermission,
         SubmitWork,
     )
+    acts_with = (WriteFile, EditFile, RestoreFile, RunCommand, Browser, Desktop)
     max_output = 32_000
     mcp_tool = CallMcp
     reads_conventions = True
@@ -70,11 +71,12 @@ class Maker(Role[MakerBriefing]):
         return CHANCE_OF_ANOTHER_ROUND if self.briefing.rounds_left > 1 else 0
 
     async def facts(self, context: ToolContext) -> dict[str, Any]:
-        previous = self.briefing.previous
+        if previous := self.briefing.previous:  # with their commands, which the person may have corrected
+            outputs = await check_outputs(context, failed(previous.results))
+        else:
+            outputs = await check_outputs(context, failed(self.briefing.baseline), self.briefing.criteria)
         return {
-            "outputs": await check_outputs(
-                context, failed(previous.results if previous else self.briefing.baseline)
-            ),
+            "outputs": outputs,
             "research": [await load_dossier(self.run, ref) for ref in self.briefing.dossiers or ()],
             "log": await commit_log(context) if self.briefing.task.id == WHOLE else [],
         }

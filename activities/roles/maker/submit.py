@@ -37,12 +37,18 @@ class SubmitWork(Tool, frozen=True):
     keep_ignored: list[InnerPath] = Field(
         default_factory=list, max_length=100, description="Git-ignored files that belong to the work."
     )
-    disputes: list[Dispute] = Field(default_factory=list, max_length=10)
+    disputes: list[Dispute] = Field(
+        default_factory=list, max_length=10, description="Of a verifier's commands."
+    )
 
     @classmethod
     def needless_arguments(cls, context: ToolContext) -> set[str]:
-        is_committed = context.run.job.repo and context.briefing_as(MakerBriefing).task.id == WHOLE
-        return set() if is_committed else {"commit_message"}
+        making = context.briefing_as(MakerBriefing)
+        is_needed = {
+            "commit_message": bool(context.run.job.repo) and making.task.id == WHOLE,
+            "disputes": making.is_verified,
+        }
+        return {name for name in is_needed if not is_needed[name]}
 
     async def use(self, context: ToolContext) -> Submitted:
         making = context.briefing_as(MakerBriefing)

@@ -35,6 +35,7 @@ class Verifier(Role[VerifierBriefing]):
         RunCommand,
         SubmitVerdicts,
     )
+    acts_with = (RunCommand,)  # it may foresee the output, since the engine looks up what it quotes
     max_output = 16_000
     mcp_tool = ReadMcp
     reads_conventions = True

@@ -14,6 +14,7 @@ from activities.tools.submit import SUBMIT
 from activities.tools.tool import ToolContext
 from loopwright.domain.agents.briefings import VerifierBriefing
 from loopwright.domain.proof.evidence import Source, readings, sources_of, what_it_does
+from loopwright.domain.proof.rounds import alike
 from loopwright.domain.text.strings import one_line
 
 MOST_SEARCHES, MOST_FILES = 5, 50  # for one quotation
@@ -62,8 +63,9 @@ def _words_in(arguments: str) -> str:
 
 def _engines_lines(verifying: VerifierBriefing) -> Iterator[str]:
     """As `opening.md` words them."""
-    for criterion, result in verifying.checks.items():
-        yield f"`{criterion}` passed: {result.summary}\n{result.remark}\n{criterion} passed: {result.summary}"
+    for names, result in alike(verifying.checks).items():
+        line = f"{names} passed: {result.summary}"
+        yield f"{line}\n{result.remark}\n{line.replace('`', '')}"
     for result in verifying.baseline.values():
         yield f"At the baseline it {'passed' if result.passed else 'failed'}: {result.summary}"
     for rerun in verifying.reruns:

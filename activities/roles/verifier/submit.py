@@ -89,7 +89,9 @@ class Examination:
             try:
                 return await confirmed(verdict, self.context)
             except Unconfirmed as error:
-                refusals = sum(call.name == SUBMIT for call, _ in self.context.observations)
+                refusals = sum(
+                    call.name == SUBMIT and got.is_error for call, got in self.context.observations
+                )
                 if refusals < TRIES_FOR_A_COMMAND:
                     self.bad_commands.append(f"The command `{shorten(verdict.command, 80)}` {error}")
                     return verdict

@@ -9,12 +9,12 @@ Schema = dict[str, Any]
 # Validation still enforces these, and explains itself on the rare call that breaks one.
 GOES_WITHOUT_SAYING: dict[str, tuple[object, ...]] = {
     "additionalProperties": (False,),
-    "default": (None, "", False, [], 1),
+    "default": (None, "", ".", False, [], 1),
     "minLength": (1,),
     "maxLength": (20, 60, 1_000, 4_000, 8_000, 12_000),
-    "maxItems": (20, 50, 100, 500),
+    "maxItems": (10, 20, 50, 100, 500),
     "exclusiveMinimum": (0,),
-    "minimum": (1,),
+    "minimum": (0, 1),
 }
 
 

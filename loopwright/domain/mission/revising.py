@@ -41,4 +41,5 @@ class PlanChanges(Plan):
         for task in self.tasks:
             tasks[task.id] = tasks.get(task.id, {}) | task.model_dump(exclude_unset=True)
         changes = self.model_dump(exclude_unset=True, include=set(Plan.model_fields))
+        changes |= {} if last else {"revisions": []}  # or the person would be told of a revision
         return Plan.model_validate(before | changes | {"tasks": list(tasks.values())})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from loopwright.domain.proof.reproductions import Reproduction
 from loopwright.domain.text.strings import abridge, one_line
 
 # Shorter quotations turn up by chance, so they must be a whole line, or whole words of some output.
@@ -62,8 +63,19 @@ def sources_of(evidence: str, sources: Sequence[Source]) -> list[Source]:
 
 def under_commands(evidence: str, commands: Iterable[str]) -> str:
     """The quotation as people are shown it, below the commands that printed it."""
-    prompts = [f"$ {abridge(each.strip(), 500)}" for each in dict.fromkeys(commands) if each]
+    prompts = [_prompt(each) for each in dict.fromkeys(commands) if each]
     return "\n".join([*(each for each in prompts if each not in evidence), evidence])
+
+
+def naming_commands(evidence: str, commands: Iterable[Reproduction]) -> str:
+    """For a message that gives those commands in full."""
+    for each in commands:
+        evidence = evidence.replace(f"{_prompt(each.command)}\n", f"From the command `{each.id}`:\n")
+    return evidence
+
+
+def _prompt(command: str) -> str:
+    return f"$ {abridge(command.strip(), 500)}"
 
 
 def what_it_does(command: str) -> Literal["says", "reads", "runs"]:

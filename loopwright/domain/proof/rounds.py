@@ -265,5 +265,13 @@ class Progress(BaseModel):
         self.latest.breaches = [Breach(rule="conflict", subject=path) for path in conflicts] or None
 
 
+def alike(results: Results) -> Results:
+    """Criteria that share a check share its result, which is given once, under all their ids."""
+    groups: dict[object, list[str]] = {}
+    for name, each in results.items():
+        groups.setdefault((each.evidence or name, each.summary, each.remark), []).append(name)
+    return {", ".join(f"`{name}`" for name in names): results[names[0]] for names in groups.values()}
+
+
 def failed(results: Results) -> Results:
     return {criterion: result for criterion, result in results.items() if not result.passed}

@@ -18,7 +18,9 @@ class Verdict(Strict):
     reason: Line
     evidence: str = Field("", max_length=8_000)
     command: str = Field("", max_length=LONGEST_COMMAND)
-    files: list[Line] = Field(default_factory=list, max_length=10, description="Yours that `command` needs.")
+    files: list[Line] = Field(
+        default_factory=list, max_length=10, description="Scratch files for `command`: a.py, $TMPDIR/b."
+    )
     perceptual: bool = Field(False, description="It turns on looks, sound or prose, so a person decides.")
 
 
