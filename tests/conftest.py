@@ -93,9 +93,11 @@ def shared_stack(tmp_path_factory, request, fork_server):
 def stack(shared_stack):
     """Already running. A test may kill and restart its processes, but not change their settings."""
     provider = shared_stack.provider
+    real_clock = provider.clock
     for record in (
         provider.requests,
         provider.probes,
+        provider.refreshes,
         provider.refused,
         provider.violations,
         provider.missing,
@@ -111,7 +113,7 @@ def stack(shared_stack):
             if not shared_stack.call(handle.describe()).close_time:
                 shared_stack.call(handle.cancel())
                 eventually(lambda handle=handle: shared_stack.call(handle.describe()).close_time)
-    provider.trouble = None
+    provider.trouble, provider.clock = None, real_clock
     shared_stack.call(shared_stack.store.write(lambda db: db.execute(delete(memos).where(IS_COOLDOWN))))
     assert provider.violations == []
 
