@@ -95,7 +95,8 @@ def cached_for_an_hour(request: bytes) -> bytes:
 def peer_bill(stack: Stack, mission: Mission, peer: Peer, patience: float) -> Total:
     stack.provider.open_new_account()
     stack.provider.batches.hit_rate = BATCH_HIT_RATES[0]
-    stack.provider.script, stack.provider.clock = mission.for_peers, mission.clock(of_a_peer=True)
+    stack.provider.script = mission.for_peers
+    stack.provider.clock = mission.clock(of_a_peer=True, is_all_batched=bool(stack.provider.relay_to_batches))
     with peer:
         conversations = {uuid4().hex: prompts for prompts in mission.prompts.values()}
         peer.converse(repository(new_folder(stack), mission.files), conversations, patience)

@@ -91,8 +91,8 @@ class Mission:
             (name, n): stage.work for name, stages in self.talks.items() for n, stage in enumerate(stages)
         }
 
-    def clock(self, *, of_a_peer: bool) -> Callable[[Seen], float]:
-        timeline = Timeline(self.work, _order())
+    def clock(self, *, of_a_peer: bool, is_all_batched: bool = False) -> Callable[[Seen], float]:
+        timeline = Timeline(self.work, _order(), is_all_batched=is_all_batched)
 
         def time_of(seen: Seen) -> float:
             if not seen.tools:  # preflight

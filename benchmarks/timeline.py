@@ -26,7 +26,11 @@ class Timeline:
         work: Mapping[StageName, Sequence[Say]],
         follows: Mapping[StageName, tuple[Sequence[StageName], float]],
         command_seconds: float = 0,
+        *,
+        is_all_batched: bool = False,
     ) -> None:
+        """A peer holds all its conversations at once, so it must say ahead whether its calls are batched."""
+        self._is_all_batched = is_all_batched
         self._work, self._follows, self._command_seconds = work, follows, command_seconds
         self._in_batches = Counter[StageName]()
         self._asides: dict[StageName, dict[str, float]] = {stage: {} for stage in work}
@@ -52,7 +56,7 @@ class Timeline:
 
     def _length(self, stage: StageName, turns: int) -> float:
         commands = sum(say.calls[0].name == "run" for say in self._work[stage][:turns])
-        queueing = self._in_batches[stage] * BATCH_SECONDS
+        queueing = (turns if self._is_all_batched else self._in_batches[stage]) * BATCH_SECONDS
         return turns * CALL_SECONDS + commands * self._command_seconds + queueing
 
 
