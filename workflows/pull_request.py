@@ -19,6 +19,7 @@ from workflows.notices import send
 from workflows.runtime.checkpoints import execute
 from workflows.runtime.parallel import despite_cancellation
 from workflows.runtime.upgrading import obey_a_cancellation, take_over
+from workflows.runtime.waiting import wait_at_most
 
 LOOKS_IN_ONE_HISTORY = 100
 SECONDS_AFTER_A_FAULT = 600
@@ -46,8 +47,7 @@ class PullRequest:
                 if look.tells and look.news != before.news:
                     await _tell(look, request.url)
                 request = request.after(look)
-                with suppress(TimeoutError):
-                    await workflow.wait_condition(lambda: self._is_woken, timeout=look.seconds)
+                await wait_at_most(look.seconds, lambda: self._is_woken)
         except (ActivityError, asyncio.CancelledError) as error:
             if is_cancelled_exception(error):
                 await _look(LookInput(url=request.url, is_last=True))

@@ -1,6 +1,5 @@
 """Waiting for a model on durable timers, and going on when it is back."""
 
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from loopwright.domain.core.activity_types import MODEL_DOWN, TRY_MODEL, TryMode
 from loopwright.domain.text.strings import digest
 from workflows.notices import tell
 from workflows.runtime.endings import Lapsed
+from workflows.runtime.waiting import wait_at_most
 
 if TYPE_CHECKING:
     from workflows.runtime.run import Run
@@ -72,8 +72,7 @@ class Outages:
         def is_replaced() -> bool:
             return not roles_of(model, self._run.state.roster)
 
-        with suppress(TimeoutError):
-            await workflow.wait_condition(is_replaced, timeout=wait, timeout_summary=f"Wait for {model}")
+        await wait_at_most(wait, is_replaced, f"Wait for {model}")
         return is_replaced()
 
     async def _try(self, model: str) -> Outage | None:

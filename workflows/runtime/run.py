@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import TypeVar
 
@@ -33,6 +33,7 @@ from workflows.runtime.endings import Ending, Lapsed, TimeIsUp
 from workflows.runtime.outages import Outages, outage_behind
 from workflows.runtime.places import Place
 from workflows.runtime.search_attributes import SCHEDULED_BY
+from workflows.runtime.waiting import wait_at_most
 
 LAPSES_BEFORE_THE_NEXT_RUN = timedelta(minutes=1)
 LARGEST_HISTORY = 20_000_000  # bytes
@@ -170,8 +171,8 @@ class Run(Checkpointer[State]):
         gate = state.asked.get(gist) or await self._open(question, gist)
         self._gists[gate] = gist
         timeout = max(deadline - workflow.now(), timedelta(seconds=1)) if deadline else None
-        with telling_of(state, gate), suppress(TimeoutError):
-            await workflow.wait_condition(lambda: gate in state.answers, timeout=timeout)
+        with telling_of(state, gate):
+            await wait_at_most(timeout, lambda: gate in state.answers)
         del state.asked[gist]
         state.notices_due.pop(gate, None)
         if state.close_gate(gate):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from temporalio import workflow
@@ -11,6 +11,7 @@ from temporalio.exceptions import ActivityError, is_cancelled_exception
 from loopwright.domain.agents.assignments import AgentName, KeptCache
 from loopwright.domain.core.activity_types import REFRESH_CACHE, RefreshCacheInput
 from workflows.runtime.run import Run
+from workflows.runtime.waiting import wait_at_most
 
 
 @asynccontextmanager
@@ -24,7 +25,7 @@ async def keeping_cached(run: Run, agent: AgentName) -> AsyncIterator[None]:
     try:
         yield
         is_over.set()
-        # Awaiting the task would hand it any cancellation, which a timed wait drops if it is just ending.
+        # Awaiting the task would hand it any cancellation, which a refresh that is just ending may outlast.
         await workflow.wait_condition(refreshing.done)
         refreshing.result()
     finally:
@@ -35,9 +36,9 @@ async def keeping_cached(run: Run, agent: AgentName) -> AsyncIterator[None]:
 async def _refresh_until(is_over: asyncio.Event, run: Run, agent: AgentName) -> None:
     caches, key = run.state.caches, str(agent)
     while cache := caches.get(key):
-        with suppress(TimeoutError):
-            wait = max(cache.refresh_at - workflow.now(), timedelta(milliseconds=1))
-            await workflow.wait_condition(is_over.is_set, timeout=wait, timeout_summary="Keep a cache")
+        wait = max(cache.refresh_at - workflow.now(), timedelta(milliseconds=1))
+        await wait_at_most(wait, is_over.is_set, "Keep a cache")
+        if is_over.is_set():
             return
         if kept := await _refresh(run, agent, cache):
             caches[key] = kept
