@@ -28,7 +28,7 @@ def user_name() -> str | None:
 def missing_gate(engine: Engine, typed: str, verb: str) -> BadInput:
     """An answer must name what was shown, so the command is only spelt out. `typed` may be the gate's id."""
     waiting = [
-        f"\n  loopwright {verb} {quote(run.status.id)} {gate.id}   # {gate.headline}"
+        f"\n{gate.headline}\n  loopwright {verb} {quote(run.status.id)} {gate.id}"
         for run in engine.store.read_now(runs.recent, only_open=True)
         for gate in run.status.gates
         if typed in (run.status.id, gate.id)

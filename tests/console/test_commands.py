@@ -35,7 +35,7 @@ def test_run_starts_everything_and_each_exit_code_means_what_it_says(own_stack, 
     assert "+    return number * 2" in stack.cli("diff", "r1").stdout
 
     for half in ("r1", gate):
-        assert f"loopwright approve r1 {gate} " in stack.cli("approve", half, code=2).stderr
+        assert f"loopwright approve r1 {gate}\n" in stack.cli("approve", half, code=2).stderr
     assert "did you mean `branch`" in stack.cli("approve", "r1", gate, "--choice", "brunch", code=1).stderr
     assert stack.json("approve", "r1", gate) == {"taken": True, "reason": None}
     status = stack.json("watch", "r1")
@@ -92,7 +92,7 @@ def test_a_terminal_shows_live_progress_and_asks_at_gates(stack, scripted, repo)
 def test_a_folder_outside_git_is_used_only_after_a_yes(stack, tmp_path):
     (tmp_path / "notes.txt").write_text("Mine\n")
     unasked = stack.cli("check", "--check", "cat notes.txt", cwd=tmp_path)
-    assert "starts in an empty folder" in unasked.stderr and "Mine" not in unasked.stdout
+    assert "in an empty folder" in unasked.stderr and "Mine" not in unasked.stdout
     screen = Terminal(stack, "check", "--check", "cat notes.txt", cwd=tmp_path)
     screen.expect("[y/N]")
     screen.type("y")

@@ -78,7 +78,7 @@ def reject(
 
 
 @commands.command()
-def steer(run_id: RunId, text: str) -> None:
+def steer(run_id: RunId, text: Annotated[str, Argument(help="Your words, in quotes.")]) -> None:
     """Say something to the run's agents. They read it at their next turn."""
     from console.client import steering
 

@@ -10,9 +10,11 @@ from console.cli.commands.shared import Json, Kind
 
 commands = typer.Typer()
 
+JobKind = Annotated[Kind, Argument(help="The kind of job.")]
+
 
 @commands.command()
-def init(kind: Annotated[Kind, Argument()] = Kind.loop) -> None:
+def init(kind: JobKind = Kind.loop) -> None:
     """Write a commented job file."""
     from console.client.jobs import write_example
 
@@ -21,7 +23,7 @@ def init(kind: Annotated[Kind, Argument()] = Kind.loop) -> None:
 
 
 @commands.command()
-def schema(kind: Kind) -> None:
+def schema(kind: JobKind) -> None:
     """Print the JSON Schema of a job file."""
     from console.cli import terminal
     from console.client import jobs
@@ -34,7 +36,7 @@ commands.add_typer(sources, name="sources")
 
 
 @sources.command()
-def preview(url: str, json: Json = False) -> None:
+def preview(url: Annotated[str, Argument(help="A feed, an index of articles or any page.")], json: Json = False) -> None:
     """Show what a brief would read at this address."""
     from console.cli import sources
 
@@ -42,7 +44,7 @@ def preview(url: str, json: Json = False) -> None:
 
 
 @sources.command("import")
-def import_opml(file: Path, json: Json = False) -> None:
+def import_opml(file: Annotated[Path, Argument(help="As a feed reader exports it.")], json: Json = False) -> None:
     """Print the feeds of an OPML export as a job's `sources`."""
     from console.cli import sources
 

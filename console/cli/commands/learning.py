@@ -12,7 +12,7 @@ commands = typer.Typer()
 
 @commands.command()
 def costs(
-    run_id: Annotated[str | None, Argument(metavar="[ID]")] = None,
+    run_id: Annotated[str | None, Argument(metavar="[ID]", help="A run, or a verification.")] = None,
     json: Json = False,
     csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
 ) -> None:

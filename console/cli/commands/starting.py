@@ -38,7 +38,7 @@ def demo() -> None:
 def run(
     job: Annotated[str | None, JOB] = None,
     check: Checks = None,
-    kind: Kind | None = None,
+    kind: Annotated[Kind | None, Option(help="By default a loop if it has checks, else a mission.")] = None,
     run_id: Annotated[str | None, Option("--id", help="The run's id; by default a new one.")] = None,
     setup: Setup = None,
     base: Base = None,
@@ -123,18 +123,14 @@ def check(
     ] = False,
 ) -> None:
     """Try a job's set-up and checks on the folder as it is. It takes what `run` takes, and needs no key."""
-    from console.cli import checking, terminal
+    from console.cli import checking
     from console.cli.offers import completed
     from console.client import jobs
     from loopwright.settings import Settings
 
     options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended, base=base)
     order = jobs.read(job or "Run the checks", options)
-    order = order if json else completed(order)
-    can_run = checking.check(Settings.load(), order.job, json)
-    if order.starts_empty:
-        terminal.say(jobs.STARTS_EMPTY, "yellow", terminal.err)
-    raise typer.Exit(0 if can_run else 1)
+    raise typer.Exit(0 if checking.check(Settings.load(), (order if json else completed(order)).job, json) else 1)
 
 
 @commands.command()
