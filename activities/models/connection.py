@@ -159,7 +159,7 @@ class Connection:
         moves_model_to_path = self.endpoint.provider.cloud in ("bedrock", "vertex")
         return await self._client.post(
             path,
-            **({"body": orjson.loads(body)} if moves_model_to_path else {"content": body}),
+            **({"body": json.loads(body)} if moves_model_to_path else {"content": body}),
             options={"headers": self._headers},
             cast_to=object,
             stream=True,
