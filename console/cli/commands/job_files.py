@@ -36,7 +36,9 @@ commands.add_typer(sources, name="sources")
 
 
 @sources.command()
-def preview(url: Annotated[str, Argument(help="A feed, an index of articles or any page.")], json: Json = False) -> None:
+def preview(
+    url: Annotated[str, Argument(help="A feed, an index of articles or any page.")], json: Json = False
+) -> None:
     """Show what a brief would read at this address."""
     from console.cli import sources
 
@@ -44,7 +46,9 @@ def preview(url: Annotated[str, Argument(help="A feed, an index of articles or a
 
 
 @sources.command("import")
-def import_opml(file: Annotated[Path, Argument(help="As a feed reader exports it.")], json: Json = False) -> None:
+def import_opml(
+    file: Annotated[Path, Argument(help="As a feed reader exports it.")], json: Json = False
+) -> None:
     """Print the feeds of an OPML export as a job's `sources`."""
     from console.cli import sources
 

@@ -130,7 +130,9 @@ def check(
 
     options = jobs.Options(kind and kind.value, check or [], setup, usd, minutes, unattended, base=base)
     order = jobs.read(job or "Run the checks", options)
-    raise typer.Exit(0 if checking.check(Settings.load(), (order if json else completed(order)).job, json) else 1)
+    raise typer.Exit(
+        0 if checking.check(Settings.load(), (order if json else completed(order)).job, json) else 1
+    )
 
 
 @commands.command()
