@@ -1,10 +1,12 @@
 """Which files a branch takes, and which stay off it because they hold secrets that git does not have yet."""
 
+import tomllib
 from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from activities.workspace.origin import Origin
+from loopwright.domain.core.job import JOB_TYPES
 from loopwright.domain.project.branches import BranchFiles, printable
 from loopwright.domain.proof.rounds import Snapshot
 from loopwright.domain.secrets.masking import is_telling
@@ -39,10 +41,14 @@ class FileSorter:
         fresh = [path for path in changed if path not in off and after.get(path) not in harmless]
         of_the_work = {path for path, text in self._texts(work, fresh) if self._leaks(path, text, before)}
         of_the_work |= off & self._tracked & changed.keys() & after.keys()
-        taken = [path for path in uncommitted if path not in off]
+        unchanged = (path for path in uncommitted if path.endswith(".toml") and path not in changed)
+        loose = [path for path in unchanged if path not in off and path not in self._tracked]
+        jobs = [path for path, text in self._texts(base, loose) if _is_a_job(text)]
+        taken = [path for path in uncommitted if path not in off and path not in jobs]
         return BranchFiles(
             edited=[printable(path) for path in taken if path in self._tracked],
             untracked=[printable(path) for path in taken if path not in self._tracked and path in before],
+            jobs=sorted(map(printable, jobs)),
             persons_secrets=sorted(map(printable, off - of_the_work)),
             works_secrets=sorted(map(printable, of_the_work)),
         )
@@ -85,6 +91,16 @@ class FileSorter:
             for secret in secrets
             if secret not in committed
         )
+
+
+def _is_a_job(text: str) -> bool:
+    try:
+        fields = tomllib.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return False
+    known = {"kind"}.union(*(each.model_fields for each in JOB_TYPES.values()))
+    says_what = fields.keys() & {"goal", "issue", "focus", "jobs", "issues"}
+    return bool(says_what and fields.keys() & {"kind", "repo"}) and fields.keys() <= known
 
 
 def _is_unmistakable(secret: str) -> bool:

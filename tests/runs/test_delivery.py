@@ -19,6 +19,10 @@ def everything_in(folder):
 
 def test_uncommitted_changes_are_the_baseline_and_are_never_lost(stack, scripted, repo):
     write(repo, {"staged.txt": "staged", "README.md": "Edited.\n", "new.txt": "new", ".env": "A=1"})
+    write(
+        repo,
+        {"loop.toml": 'goal = "Fix it"\nrepo = "."', "team.toml": 'goal = "Win"\nkind = "cup"\nsize = 5'},
+    )
     git(repo, "add", "staged.txt")
     status = git(repo, "status", "--porcelain")
     scripted.maker = writes({"calc.py": FIXED}, "cat README.md new.txt > seen.txt")
@@ -26,7 +30,11 @@ def test_uncommitted_changes_are_the_baseline_and_are_never_lost(stack, scripted
     run = stack.begin("Loop", job(repo))
 
     facts = "\n".join(run.gate("deliver").facts)
-    assert "as a commit: README.md\n" in facts and "untracked files of yours: staged.txt, new.txt\n" in facts
+    assert (
+        "as a commit: README.md\n" in facts
+        and "untracked files of yours: staged.txt, new.txt, team.toml\n" in facts
+    )
+    assert "job files that git does not track: loop.toml" in facts
     assert everything_in(repo) == before, "nothing is written before the approval, not even in .git"
     run.accepted()
 
@@ -37,6 +45,7 @@ def test_uncommitted_changes_are_the_baseline_and_are_never_lost(stack, scripted
         "README.md",
         "new.txt",
         "staged.txt",
+        "team.toml",
     ]
     assert git(repo, "diff", "--name-only", f"{branch}~", branch).split() == ["calc.py", "seen.txt"]
 

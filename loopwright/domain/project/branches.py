@@ -19,16 +19,18 @@ def printable(path: str) -> str:
 class BranchFiles(BaseModel, frozen=True):
     edited: list[str] = []  # by the person, and not yet committed
     untracked: list[str] = []
+    jobs: list[str] = []  # untracked job files, which would make `git merge` refuse the branch
     persons_secrets: list[str] = []
     works_secrets: list[str] = []  # files that the work added or changed
 
     def left_off(self, choice: str | None) -> list[str]:
-        return self.persons_secrets + ([] if choice == WITH_SECRETS else self.works_secrets)
+        return self.jobs + self.persons_secrets + ([] if choice == WITH_SECRETS else self.works_secrets)
 
     def facts(self, most: int = MOST_NAMED) -> Iterator[str]:
         lists = {
             "A branch holds your uncommitted changes as a commit": self.edited,
             "A branch commits these untracked files of yours": self.untracked,
+            "Left off a branch, as they are job files that git does not track": self.jobs,
             "Left off a branch, as they hold secrets of yours": self.persons_secrets,
             "Left off a branch, as they look secret, though they are part of the work": self.works_secrets,
         }
