@@ -5,7 +5,8 @@ import time
 
 TURNS_AN_ACTIVITY = 50
 SECONDS_BETWEEN_SAVES = 30
-LONGEST_ACTIVITY_SECONDS = 300
+# A run continues as new only once all have returned, and the first ones' caches must outlast that wait.
+LONGEST_ACTIVITY_SECONDS = 120
 
 _JUST_SAVED: set[str] = set()  # the runs of which an agent has yielded here lately
 
