@@ -18,16 +18,8 @@ from benchmarks.results import CONTENDERS, OURS, Options, Row
 COMPARED = ("turns", "long_conversation", "dollars", "loop_dollars")
 OURS_ALONE = (
     *("cache_share", "gate_latency", "waiting", "startup", "verify"),
-    *(
-        "round_overhead",
-        "parallel_tasks",
-        "research_fanout",
-        "brief_sources",
-        "backlog",
-        "growth",
-        "warm_checks",
-    ),
-    *("late_turns", "many_agents", "store_writes"),
+    *("round_overhead", "parallel_tasks", "research_fanout", "brief_sources", "backlog", "growth"),
+    *("warm_checks", "late_turns", "many_agents", "store_writes", "viewing", "starting"),
 )
 MEASURES = (*COMPARED, *OURS_ALONE)
 VERDICTS = {True: "yes", False: "NO", None: "not run"}
@@ -43,7 +35,7 @@ def main() -> int:
         "--patience", type=float, default=Options.patience, help="seconds a job (%(default)s)"
     )
     parser.add_argument("--jobs", type=int, default=Options.jobs, help="in the backlog (%(default)s)")
-    parser.add_argument("--repo", type=Path, help="for round_overhead, in place of its 10,000 files")
+    parser.add_argument("--repo", type=Path, help="in place of 10,000 made-up files, for round_overhead")
     parser.add_argument("--json", action="store_true", help="print every sample as JSON instead")
     given = parser.parse_args()
     options = Options(

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Self
 
+import httpx2
 import psutil
 
 from tests.support.stack import CACHE, Stack
@@ -33,6 +34,15 @@ def engine(**variables: str) -> Iterator[Stack]:
         stack.env |= {"LOOPWRIGHT_INBOX__ENABLED": "true", **variables}
         yield stack.up()
         assert not stack.provider.violations, stack.provider.violations[0]
+
+
+@contextmanager
+def browser_at(stack: Stack) -> Iterator[httpx2.Client]:
+    """It has signed in to the inbox."""
+    link = httpx2.URL(stack.json("up")["inbox"])
+    with httpx2.Client(headers={"Origin": f"http://{link.netloc.decode()}"}, trust_env=False) as browser:
+        browser.base_url, browser.timeout = link.join(browser.get(link).headers["location"]), 60
+        yield browser
 
 
 def new_folder(stack: Stack) -> Path:

@@ -1,13 +1,14 @@
-"""Realistic text for tools to return: the source of Python's standard library, in pieces."""
+"""Realistic inputs, made of the source of Python's standard library and of the installed packages."""
 
 import sysconfig
 from collections.abc import Iterator
 from functools import cache
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from loopwright.domain.secrets.masking import Masker
 from loopwright.secret_tokens import find_tokens
+from tests.support.repos import BROKEN, repository
 
 
 @cache
@@ -27,3 +28,14 @@ def pieces(size: int, seed: int = 0) -> Iterator[str]:
         piece = source[place : place + size].strip()
         if masker.mask(piece) == piece:
             yield piece
+
+
+def real_tree(folder: Path, files: int) -> Path:
+    """Every seventh module of the installed packages, again and again, each copy unlike the others."""
+    packages = Path(sysconfig.get_path("purelib"))
+    modules = sorted(packages.rglob("*.py"))[::7]
+    for number, module in islice(((n, each) for n in count() for each in modules), files):
+        copied = folder / f"copy{number}" / module.relative_to(packages)
+        copied.parent.mkdir(parents=True, exist_ok=True)
+        copied.write_bytes(module.read_bytes() + f"# Copy {number}\n".encode())
+    return repository(folder, {"calc.py": BROKEN})

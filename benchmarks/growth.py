@@ -2,20 +2,16 @@
 
 import json
 import shutil
-import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import count, islice
-from pathlib import Path
+from itertools import count
 from threading import Event, Thread
 from uuid import uuid4
 
-import httpx2
-
-from benchmarks.contenders import cpu_seconds, engine, new_folder, process_of, server_of, wall_seconds
-from benchmarks.corpus import pieces
+from benchmarks.contenders import cpu_seconds, engine, new_folder, process_of, server_of
+from benchmarks.corpus import pieces, real_tree
 from benchmarks.past import copy
 from benchmarks.results import OURS, Options, Row, Target
 from loopwright.domain.text.strings import digest
@@ -94,46 +90,18 @@ def carried_out(
     return figures | {"KB of history": sum(event.ByteSize() for event in run.history().events) / 1000}
 
 
-@contextmanager
-def pages_of(stack: Stack) -> Iterator[Callable[[str], object]]:
-    link = stack.json("up")["inbox"]
-    with httpx2.Client(base_url=link.partition("?")[0], trust_env=False, timeout=60) as browser:
-        root = browser.get(link).headers["location"].removesuffix("/")
-        yield lambda path: browser.get(root + path).raise_for_status()
-
-
-def quickest(actions: dict[str, Callable[[], object]]) -> Figures:
-    return {f"seconds for {name}": min(wall_seconds(action, 2)) for name, action in actions.items()}
-
-
-def real_tree(folder: Path, files: int) -> Path:
-    """Every seventh module of the installed packages, again and again, each copy unlike the others."""
-    packages = Path(sysconfig.get_path("purelib"))
-    modules = sorted(packages.rglob("*.py"))[::7]
-    for number, module in islice(((n, each) for n in count() for each in modules), files):
-        copied = folder / f"copy{number}" / module.relative_to(packages)
-        copied.parent.mkdir(parents=True, exist_ok=True)
-        copied.write_bytes(module.read_bytes() + f"# Copy {number}\n".encode())
-    return repository(folder, {"calc.py": BROKEN})
-
-
 def loop(stack: Stack, files: int) -> Figures:
     """Two runs on one repository: the first is delivered as a branch, the second applied."""
     stack.provider.script = ScriptedRoles(maker=writes({"calc.py": FIXED}))
-    repo, figures = real_tree(new_folder(stack), files), {}
-
-    def look_and_accept(run: RunHandle) -> None:
-        gate = f"/runs/{run.id}/gates/{run.gate('deliver').id}"
-        figures.update(quickest({"`diff`": lambda: stack.cli("diff", run.id), "the gate": lambda: get(gate)}))
-        run.accepted(choice="branch")
-
-    with pages_of(stack) as get:
-        branch = carried_out(stack, lambda: by_cli(stack, "loop", job(repo)), look_and_accept)
+    repo = real_tree(new_folder(stack), files)
+    branch = carried_out(
+        stack, lambda: by_cli(stack, "loop", job(repo)), lambda run: run.accepted(choice="branch")
+    )
     applied = carried_out(
         stack, lambda: by_temporal(stack, "loop", job(repo)), lambda run: run.accepted(choice="apply")
     )
     shutil.rmtree(repo)
-    return branch | figures | {f"{name}, applied": figure for name, figure in applied.items()}
+    return branch | {f"{name}, applied": figure for name, figure in applied.items()}
 
 
 def mission(stack: Stack, tasks: int, *, is_chain: bool = False) -> Figures:
@@ -216,13 +184,7 @@ def past_runs(stack: Stack, runs: int) -> Figures:
     (past := stack.begin("Loop", fields)).accepted()
     ((present,),) = stack.sql("SELECT count(*) FROM runs")
     stack.call(stack.store.write(copy, past.published.key, f"past{runs}", max(runs - present, 0)))
-    commands = {
-        f"`{words[0]}`": partial(stack.cli, *words) for words in (["list"], ["show", past.id], ["costs"])
-    }
-    with pages_of(stack) as get:
-        pages = {f"the inbox's {path}": partial(get, path) for path in ("/", "/runs", "/spend")}
-        figures = quickest(commands | pages | {"a run's page": partial(get, f"/runs/{past.id}")})
-    return carried_out(stack, lambda: by_cli(stack, "loop", fields), RunHandle.accepted) | figures
+    return carried_out(stack, lambda: by_cli(stack, "loop", fields), RunHandle.accepted)
 
 
 FEATURES: dict[str, tuple[int, Callable[[Stack, int], Figures]]] = {
