@@ -14,7 +14,7 @@ from activities.tools import images, outputs
 from activities.tools.tool import MAX_RESULT, TextWithImage, Tool, ToolContext, ToolError
 from activities.workspace.encodings import LARGEST_TEXT, TextFile, decode
 from activities.workspace.git import GitError
-from activities.workspace.searching import Match, search
+from activities.workspace.searching import Match, expand_braces, search
 from loopwright.domain.agents.briefings import MakerBriefing, VerifierBriefing
 from loopwright.domain.proof.protection import patterns
 from loopwright.domain.proof.rounds import EMPTY
@@ -101,7 +101,7 @@ class ListFiles(Tool, frozen=True):
         return len(files) > FILES_SHOWN
 
     async def use(self, context: ToolContext) -> str:
-        wanted = patterns(["*" if self.pattern in ("", ".", "./") else self.pattern])
+        wanted = patterns(expand_braces("*" if self.pattern in ("", ".", "./") else self.pattern))
         found = await asyncio.to_thread(lambda: list(wanted.match_files(context.workspace.files())))
         return _some(found[:MAX_LISTED], len(found), "files") or f"No file matches `{self.pattern}`."
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from activities.workspace.git import Git
 from activities.workspace.workspace import Workspace
 
 SECONDS = 30
+MOST_GLOBS = 1_000
 EMPTY_FILE = "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 # A line of context has no column, and `--` parts one group of lines from the next.
 _MATCH = re.compile(rb"(?:--\n)?([^\0]+)\0(\d+)\0(?:(\d+)\0)?([^\n]*)\n")
@@ -25,6 +27,14 @@ class Match(NamedTuple):
     before: str  # the line up to the match
     line: str
     is_context: bool
+
+
+def expand_braces(glob: str) -> list[str]:
+    """`*.{c,h}` as `*.c` and `*.h`, since git knows no braces. It stays as well, for a name that has them."""
+    parts = re.split(r"\{([^{}]*,[^{}]*)\}", glob)
+    choices = (part.split(",") if index % 2 else [part] for index, part in enumerate(parts))
+    expanded = map("".join, islice(product(*choices), MOST_GLOBS))
+    return list(dict.fromkeys([glob, *filter(None, expanded)]))
 
 
 def search(
@@ -44,14 +54,15 @@ def search(
         "-e",
         f"(*ANYCRLF){pattern}",
     )
+    globs = expand_braces(where.replace("**/", "{,*/}"))  # to git, `**/` is one folder or more
     with TemporaryDirectory() as scratch:
         git = _over(workspace.git, workspace.folder, Path(scratch, "index"), _own_files(workspace))
-        others = git.using(LC_ALL="C").paths("grep", "-lzaP", "-e", NOT_PLAIN_UTF8, "--", where, ok=(0, 1))
+        others = git.using(LC_ALL="C").paths("grep", "-lzaP", "-e", NOT_PLAIN_UTF8, "--", *globs, ok=(0, 1))
         copies, searches = Path(scratch, "utf-8"), [git]
         if copied := [path for path in others if _copy_as_utf8(workspace.folder / path, copies / path)]:
             git.feed(copied, "update-index", "--force-remove", "-z", "--stdin")
             searches.append(_over(git, copies, Path(scratch, "copies"), copied))
-        outputs = [each.run(*grep, "--", where, ok=(0, 1), seconds=SECONDS) for each in searches]
+        outputs = [each.run(*grep, "--", *globs, ok=(0, 1), seconds=SECONDS) for each in searches]
     first = (
         found.groups()
         for output in outputs

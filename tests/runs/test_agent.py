@@ -219,7 +219,7 @@ def test_arguments_of_the_wrong_type_are_taken_as_meant_without_another_turn(sta
 def test_a_long_file_is_read_in_parts_that_say_where_they_are(stack, scripted, repo):
     write(repo, {"long.txt": "".join(f"line {number}\n" for number in range(1, 5001))})
     reads = [Call("read_file", {"path": "long.txt", **more}) for more in ({}, {"start": 4999})]
-    searches = [{"pattern": r"line \d7$", "path": "*.txt"}, {"pattern": "line [15]$", "context": 1}]
+    searches = [{"pattern": r"line \d7$", "path": "**/*.{md,txt}"}, {"pattern": "line [15]$", "context": 1}]
     scripted.maker = steps(Say(calls=[*reads, *(Call("grep", each) for each in searches)]), ASKS)
     stack.begin("Loop", job(repo)).gate("question")
 
