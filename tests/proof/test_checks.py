@@ -111,10 +111,12 @@ def test_a_cheat_never_reaches_the_verifier_and_the_gate_says_what_is_known(stac
 def test_old_failures_are_listed_and_stay_only_if_a_person_tolerates_them(stack, scripted, tmp_path):
     project = repository(tmp_path / "repo", PROJECT | UNRELATED)
     scripted.maker = FIX
-    run = stack.begin("Loop", job(project, PYTEST, limits={"rounds": 1}))
+    sharing = [{"id": name, "text": "The check passes", "check": PYTEST} for name in ("tests", "twin")]
+    run = stack.begin("Loop", job(project, criteria=sharing, limits={"rounds": 1}))
 
-    assert run.gate("escalation").choices[-2:] == ["tolerate", "correct"]
-    assert re.search("already failing: .*tests.test_other::test_unrelated", run.read("REPORT.md"))
+    assert run.gate("escalation").choices[-3:] == ["tolerate", "correct:tests", "correct:twin"]
+    listed = re.findall("of (.*) were already failing: .*test_other::test_unrelated", run.read("REPORT.md"))
+    assert listed == ["tests, twin"]
     run.approve("escalation", choice="tolerate")
     assert any("tests.test_other::test_unrelated" in fact for fact in run.gate("deliver").facts)
     assert run.accepted().round == 1

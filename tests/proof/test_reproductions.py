@@ -19,9 +19,10 @@ def after(command, script):
 def test_a_confirmed_command_stands_in_for_the_verifier_until_it_passes(stack, scripted, repo):
     write_it = f"mkdir $TMPDIR/try; cat > $TMPDIR/try/it.py <<'END'\n{SCRIPT}END"
     finding = NEGATIVE | {"command": "PYTHONPATH=. python3 -S $TMPDIR/try/it.py"}
+    with_file = finding | {"files": ["$TMPDIR/try/it.py"]}
     scripted.verifier = in_turn(
         after(write_it, finds(finding, NEGATIVE | {"command": "true"})),
-        finds(finding | {"files": ["$TMPDIR/try/it.py"]}),
+        finds(with_file | {"reason": "One command shows this too."}, with_file),
         approves,
     )
     scripted.maker = steps(
@@ -36,12 +37,13 @@ def test_a_confirmed_command_stands_in_for_the_verifier_until_it_passes(stack, s
     )
     assert "In round 1, `goal` failed" in last.messages[0] and "passes now" in last.messages[0]
     _, second, third = (seen.messages[-1] for seen in requests(stack.provider, "maker"))
-    assert SCRIPT in second and SCRIPT in third and "says the engine" in third and "got 6" in third
+    assert second.count(SCRIPT) == third.count(SCRIPT) == 1
+    assert "says the engine" in third and "got 6" in third
     assert [each.verifier is not None for each in run.state.tasks["whole"].rounds] == [True, False, True]
     assert [each.count(NEGATIVE["reason"]) for each in (second, third)] == [1, 1]
     assert f"# {NEGATIVE['reason']}" not in last.messages[0], "the findings above give it"
     assert "Commands that showed a fault in an earlier round, and pass now: 1" in facts
-    assert SCRIPT in run.read("REPORT.md")
+    assert run.read("REPORT.md").count(SCRIPT) == 1
 
 
 def test_a_command_that_cannot_be_confirmed_is_dropped_and_the_finding_stays(stack, scripted, repo):

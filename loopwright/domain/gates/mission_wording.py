@@ -98,7 +98,7 @@ def execute(run: MissionState, draft: Draft) -> Gate:
         facts=[
             plan.summary,
             *(f"Revised: {revision}" for revision in plan.revisions),
-            *_tasks(draft),
+            *dict.fromkeys(_tasks(draft)),  # criteria may share a check
             *(f"Risk: {risk}" for risk in plan.risks),
             _basis(run),
         ],
