@@ -49,6 +49,9 @@ def test_a_bom_crlf_and_chinese_make_no_difference(tmp_path, name, content):
         (JOB.encode("utf-16"), "Save it as UTF-8"),
         (JOB.replace("goal", "gaol"), "unknown field `gaol` (did you mean `goal`?)"),
         (JOB.replace("check", "chek"), "unknown field `criteria[1].chek` (did you mean `check`?)"),
+        ("usd = 5\n" + JOB, "unknown field `usd` (it belongs under `limits`)"),
+        ('check = "make"\n' + JOB, "unknown field `check` (it belongs under `criteria`)"),
+        (JOB + 'setup = "auto"', "`criteria[1].setup` (it belongs at the top, before `criteria`; "),
         (JOB.replace('"loop"', '"lop"'), "did you mean `loop`?"),
         (JOB.replace("[[criteria]]", "[criteria]"), "`criteria` must be a list"),
         (JOB.replace('"测试"', '"goal"'), "the id `goal` belongs to"),
@@ -103,6 +106,8 @@ def test_a_bare_goal_is_a_mission_on_the_current_repository(repo, monkeypatch):
     ("content", "message"),
     [
         ("[modles]", "unknown field `modles` (did you mean `models`?)"),
+        ('[models]\npreset = "codex"', "it belongs at the top, before `models`"),
+        ('verifier = "openai:gpt-6-luna"', "it belongs under `models`"),
         ('[temporal]\nadress = "x"', "did you mean `address`?"),
         ('[providers.local]\napi = "grpc"', "`providers.local.api`"),
         ("[models", "cannot be read"),

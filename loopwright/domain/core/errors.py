@@ -98,8 +98,7 @@ def _problem(detail: ErrorDetails, shape: type[BaseModel]) -> Problem:
     steps = (each for each in location if not _UNION_MEMBER.fullmatch(str(each)))
     place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in steps)[1:][:100]
     if kind == "extra_forbidden":
-        owners = dict(_fields(shape.model_json_schema(), location[:-1]))
-        return Problem("", f"unknown field `{place}` ({suggest(str(location[-1]), owners)})")
+        return Problem("", f"unknown field `{place}` ({_hint(shape.model_json_schema(), location)})")
     if kind not in _COMPLAINTS:
         return Problem(place, ": " * bool(place) + detail["msg"].removeprefix("Value error, "))
     if context.get("min_length") == 1:
@@ -107,6 +106,20 @@ def _problem(detail: ErrorDetails, shape: type[BaseModel]) -> Problem:
     else:
         complaint = _COMPLAINTS[kind].format_map({name: _figure(each) for name, each in context.items()})
     return Problem(place, f" {complaint}" if place else f"it {complaint}")
+
+
+def _hint(schema: Mapping[str, Any], location: tuple[int | str, ...]) -> str:
+    """The field may be right but misplaced, as a line is that is added below a table of a TOML file."""
+    name, top = str(location[-1]), dict(_fields(schema, ()))
+    instead = suggest(name, dict(_fields(schema, location[:-1])))
+    if location[1:] and name in top:
+        return f"it belongs at the top, before `{location[0]}`; otherwise, {instead}"
+    homes = [
+        f"`{table}`"
+        for table, node in top.items()
+        if name in dict(_fields(schema, (table, 0) if node.get("type") == "array" else (table,)))
+    ]
+    return f"it belongs under {' or '.join(homes)}" if homes else instead
 
 
 def _figure(value: object) -> object:
