@@ -149,8 +149,11 @@ def test_slow_checks_buy_the_long_cache_and_a_slow_verifier_brings_a_refresh(own
     run = own_stack.begin("Loop", job(repo, f"sleep 0.5; {CHECK}", models=models))
     slow.wait()
     first = run.execution
-    for _ in range(LONGEST_HISTORY - len(run.history().events)):
+    assert run.state.caches
+    while len(run.history().events) <= LONGEST_HISTORY:
         run.signal("steer")
+    run.signal("steer", "Go on.")
+    eventually(lambda: run.state.words)  # so that no save is left to put the new history off
     slow.release()
     status = run.accepted()
     assert run.execution != first, "it continued as new just as the wait for a refresh ended"
