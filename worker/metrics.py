@@ -14,6 +14,7 @@ from temporalio.service import RPCError
 
 from activities.models.catalog import Catalog
 from activities.models.types import ContextFull, Reply, Request, Transient, Unavailable
+from loopwright.domain.agents.models import Model
 from loopwright.domain.core.errors import BadInput
 from loopwright.domain.gates.gate import GateKind
 from loopwright.settings import Settings
@@ -47,24 +48,25 @@ class CountingCatalog(Catalog):
         self._spend = meter.create_counter("loopwright_model_microdollars", "Confirmed spend")
 
     async def complete(self, request: Request) -> Reply:
-        model, began = {"model": request.model.without_effort}, time.monotonic()
-        outcome, usd = "interrupted", None
+        began, outcome, reply = time.monotonic(), "interrupted", None
         try:
             reply = await super().complete(request)
-            outcome, usd = reply.stop, reply.usd
-            if reply.usage:
-                self._spend.add(round((usd or 0) * 1e6), model)
-                for kind, tokens in reply.usage.model_dump(include=TOKEN_KINDS).items():
-                    self._tokens.add(tokens, model | {"kind": kind})
+            outcome = reply.stop
             return reply
         except Exception as error:
             outcome = next((name for kind, name in FAILURES.items() if isinstance(error, kind)), "failed")
             raise
         finally:
-            labels = model | {"outcome": outcome}
-            self._calls.add(1, labels)
-            fields = labels | {"usd": usd, "seconds": round(time.monotonic() - began, 3)}
-            log.info("A model call ended.", extra={"fields": fields})
+            self.count_call(request.model, outcome, time.monotonic() - began, reply)
+
+    def count_call(self, model: Model, outcome: str, seconds: float, reply: Reply | None) -> None:
+        name, usd = {"model": model.without_effort}, reply.usd if reply else None
+        if reply and reply.usage:
+            self._spend.add(round((usd or 0) * 1e6), name)
+            for kind, tokens in reply.usage.model_dump(include=TOKEN_KINDS).items():
+                self._tokens.add(tokens, name | {"kind": kind})
+        self._calls.add(1, labels := name | {"outcome": outcome})
+        log.info("A model call ended.", extra={"fields": labels | {"usd": usd, "seconds": round(seconds, 3)}})
 
 
 async def report_open_runs(client: Client, task_queue: str, meter: MetricMeter) -> None:

@@ -91,6 +91,9 @@ class Catalog:
             reply = reply.model_copy(update={"stop": "context_full", "text": "", "calls": []})
         return reply.model_copy(update={"usd": usd, "max_output": request.max_output, "sent_at": sent_at})
 
+    def count_call(self, model: Model, outcome: str, seconds: float, reply: Reply | None) -> None:
+        """For a worker that keeps metrics."""
+
     async def look_up(self, model: Model) -> bool:
         """True only if the models API confirms both the model and its effort."""
         if self._providers[model.provider].cloud:  # none says what this account may use

@@ -95,6 +95,7 @@ class BatchedCall:
             usd = outcome.usage and run.catalog.cost(self.model, outcome.usage)
             known = {"usd": usd, "max_output": ticket.max_output, "sent_at": ticket.sent_at}
             await run.own_rows.write(self._settle, ticket, reply := outcome.model_copy(update=known), record)
+            run.catalog.count_call(self.model, reply.stop, time.time() - ticket.sent_at, reply)
         else:
             why = "missed the deadline." if ticket.cancelled_at else "gave no reply."
             await self._give_up(ticket, outcome, why)

@@ -83,6 +83,9 @@ def test_batches_survive_a_kill_and_a_lost_receipt_and_none_is_bought_twice(stac
     assert {(seen.model, seen.effort) for seen in makers} == {("claude-opus-5-6", "high")}
     assert services(provider, "verifier") == ["flex"]
     assert_the_ledger_is_true(status, provider)
+    logged = (stack.home / "worker.log").read_text().splitlines()
+    calls = [json.loads(line) for line in logged if run.id in line and "A model call ended." in line]
+    assert sum(each["usd"] or 0 for each in calls) == pytest.approx(status.cost_usd)
 
 
 def test_a_failed_batch_and_the_deadline_each_bring_the_normal_tier(stack, provider, scripted, repo):
