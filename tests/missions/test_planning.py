@@ -39,9 +39,14 @@ def test_a_plan_without_questions_takes_one_gate_and_the_next_is_priced_from_its
     scripted.commander, scripted.maker = plans([FIX]), writes({"calc.py": FIXED})
     run = stack.begin("Mission", mission(repo))
 
+    run.gate("execute")
+    left = run.state.budget.usd - run.status.cost_usd
     gate = run.approve("execute")
     assert gate.question == "The plan has 1 task. Carry it out?"
+    assert gate.facts[-1].endswith(f"${left:.2f} of the budget is left.")
     assert re.fullmatch(r"Recommended. .*\(deep: \S+\). About \$\S+ to \$\S+", gate.meanings["tiered"])
+    _, after_the_final_review = "\n".join(run.gate("deliver").facts).split("reviewed it against your goal.")
+    assert after_the_final_review.startswith("\nIt gave evidence for these parts of the goal: All of it")
     run.accepted()
     assert [role(seen) for seen in stack.provider.requests] == ["commander", "maker", "verifier", "reviewer"]
     there, missing = stack.provider.requests[0].messages[0].split("These commands are not there")

@@ -82,7 +82,7 @@ def test_each_hunk_is_marked_in_the_gate_the_report_and_the_diff(stack, scripted
     run = stack.begin("Loop", job(project, PYTEST, limits={"hunk_seconds": 300}))
     facts = "\n".join(run.gate("deliver").facts)
 
-    assert "undone one at a time. The checks noticed 2 of 3." in facts
+    assert "undone one at a time. The checks noticed 2 of 3 (1 only by breaking)." in facts
     assert "still pass without it: calc.py:12" in facts and "whether it is tested: calc.py:21" in facts
     assert "| guarded | without it tests.test_one cannot be loaded, so it is not known" in run.read(
         "REPORT.md"

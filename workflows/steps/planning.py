@@ -120,6 +120,7 @@ async def _draft(run: Run[MissionState]) -> Draft:
     version = 0 if plan.questions or plan.web_questions else 1
     state.drafts.append(Draft(version=version, plan=plan))
     run.log(f"Plan v{version} has {counted(len(plan.tasks), 'task')}: {plan.summary}")
+    await run.save(documents=False)  # the route and the gates go by what is left after the commander's calls
     return state.drafts[-1]
 
 

@@ -19,7 +19,7 @@ from loopwright.domain.proof import hunks
 from loopwright.domain.proof.breaches import described
 from loopwright.domain.proof.checks import check_mention, check_title
 from loopwright.domain.proof.reproductions import Rerun
-from loopwright.domain.proof.rounds import Progress, failed
+from loopwright.domain.proof.rounds import Progress, Review, failed
 from loopwright.domain.proof.state import LoopState
 from loopwright.domain.proof.stop_rules import Escalation
 from loopwright.domain.text.strings import counted, digest, listing, shorten
@@ -354,10 +354,10 @@ def assurance(run: LoopState, whole: Progress, *, in_detail: bool = True) -> lis
     if not last.verifier:
         return [*facts, "Not independently verified: no verifier has judged this work."]
     facts.append(f"Judged by {last.verifier}, which never saw the maker's conversation.")
-    if in_detail and last.review and last.review.parts:
-        facts.append(f"It gave evidence for these parts of the goal: {'; '.join(last.review.parts)}")
+    facts += _parts_proved(last.review) * in_detail
     if last.final:
         facts.append(f"The commander, {run.roster['commander']}, reviewed it against your goal.")
+        facts += _parts_proved(last.final) * in_detail
         facts += [f"Read for yourself: {listing(last.final.read_first)}"] * bool(last.final.read_first)
         facts += [f"Risk: {risk}" for risk in last.final.risks]
     makers = {each.maker for task in run.tasks.values() for each in task.rounds if each.maker}
@@ -368,3 +368,8 @@ def assurance(run: LoopState, whole: Progress, *, in_detail: bool = True) -> lis
     if run.grants.installs:
         facts.append(f"The checks ran after these installs: {listing(run.grants.installs)}")
     return facts
+
+
+def _parts_proved(review: Review | None) -> list[str]:
+    parts = "; ".join(review.parts) if review else ""
+    return [f"It gave evidence for these parts of the goal: {parts}"] * bool(parts)

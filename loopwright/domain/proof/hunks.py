@@ -135,7 +135,9 @@ def _tally(hunks: Sequence[Hunk]) -> str:
     if len(hunks) == 1:
         return f"With the change to the code undone, the checks {'fail' if noticed else 'still pass'}."
     untried = f", and {counts['not tried']} more went untried" * bool(counts["not tried"])
-    return f"Changes to the code were undone one at a time. The checks noticed {noticed} of {tried}{untried}."
+    broke = sum(hunk.is_inconclusive for hunk in hunks)
+    share = f"{noticed} of {tried}" + f" ({broke} only by breaking)" * bool(broke)
+    return f"Changes to the code were undone one at a time. The checks noticed {share}{untried}."
 
 
 def facts(hunks: Sequence[Hunk]) -> list[str]:
