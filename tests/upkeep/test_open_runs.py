@@ -87,6 +87,7 @@ def signals_count_once_whenever_they_came(world):
     run.signal("steer", "Be kind.")
     yield
     eventually(lambda: len(run.upgraded().state.steering) == 3)
+    eventually(lambda: run.query("status")["gates"])  # a task that timed out loads the state anew
     status = run.query("status")
     assert [each["id"] for each in status["gates"]] == [gate.id] and len(status["ignored"]) == 2
     assert "* 2" in run.query("document", "diff")["text"]
@@ -233,10 +234,10 @@ def a_queued_run_starts_and_a_closed_one_is_still_shown(world):
 def a_brief_at_its_gate_and_a_notice_between_tries(world):
     world.site.pages["/two.xml"] = feed(item("Prices rise"), item("Prices drop"))
     world.scripted_by_run[""].highlighter = highlights(conflicts=[{"items": [1, 2], "text": "Up, or down?"}])
+    world.hooks.answers["late"] = lambda: 503
     run = Weekly(world.stack, world.site, world.folder / "briefs").begin("/two.xml")
     gate, title = run.gate("question"), f"{run.id} waits"
     world.scripted_by_run[""].highlighter = highlights()
-    world.hooks.answers["late"] = lambda: 503
     world.hooks.titled(title, "late")
     yield
     world.hooks.answers.clear()
