@@ -24,7 +24,7 @@ def audit(cluster, watch, models):
     ]
     return {
         "No run lost or wedged": unfinished + cluster.provider.violations,
-        "No gate opened by a fault": watch.needless_gates,
+        "No needless gate opened by a fault": watch.needless_gates,
         "No agent abandoned": [f"{name}: {entry}" for name, entry in cluster.sql(ABANDONED)],
         "No recorded reply requested again": _asked_again(cluster, models),
         "No delivery or approved action repeated": [

@@ -89,9 +89,15 @@ class Watch:
         for run in self._cluster.store.read_now(runs.recent, only_open=True):
             name = run.status.id
             for gate in (each for each in run.status.gates if each.id not in self.answered):
-                if gate.kind in ("blocked", "escalation") or (gate.kind == "budget" and "frugal" not in name):
+                if _is_needless(gate, name):
                     self.needless_gates.append(f"{name} needed a person: {gate.question} {gate.facts}")
                 choice = self.jobs[name].route if gate.kind == "deliver" else None
                 answer = self._cluster.handle(name).signal("approve", {"gate": gate.id, "choice": choice})
                 self._cluster.call(answer)
                 self.answered[gate.id] = gate.kind
+
+
+def _is_needless(gate, job):
+    if gate.kind == "question":  # only a person can say whether an approved command that was cut off ran
+        return "never repeated unasked" not in gate.question
+    return gate.kind in ("blocked", "escalation") or (gate.kind == "budget" and "frugal" not in job)
