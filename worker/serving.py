@@ -104,6 +104,7 @@ RUNNER = SandboxedWorkflowRunner(
 )
 THREADS = 64
 ACTIVITIES_AT_ONCE = 300  # each agent at work takes one, and so does each command that queues
+RUNS_IN_MEMORY = 500  # more than can be at work. One that was dropped is replayed when it next has news.
 ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 Reason = Literal["told", "replaced"]
@@ -199,6 +200,7 @@ def _worker(client: Client, resources: Resources) -> Worker:
         activities=[activity.bind(resources) for activity in ACTIVITIES],
         workflow_runner=RUNNER,
         max_concurrent_activities=ACTIVITIES_AT_ONCE,
+        max_cached_workflows=RUNS_IN_MEMORY,
         interceptors=[DocumentReader(resources.store), HeartbeatTimeouts(heartbeat_interval)],
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         max_heartbeat_throttle_interval=timedelta(seconds=PULSE_SECONDS / 2),  # attempts pace their own
