@@ -35,17 +35,21 @@ class Sandbox:
         self.passed_over = ""  # why the backends before the chosen one do not work
         self._backend: str | None = None
         self._mounts: Mounts | None = None
+        self._trying = asyncio.Lock()  # or every run that a new worker takes up would make the same trials
 
     async def backend(self) -> str:
         """The first backend that really runs a command. A failure is not remembered: it may get fixed."""
-        self._backend = self._backend or await self._choose()
+        if not self._backend:
+            async with self._trying:
+                self._backend = self._backend or await self._choose()
         return self._backend
 
     async def mounts(self) -> Mounts:
         """Overlays are tried, since they depend on bubblewrap's version, the kernel and the file system."""
         if not self._mounts:
             can_move = self._backends[await self.backend()].can_move
-            self._mounts = Mounts(can_move, can_overlay=can_move and await self._can_overlay())
+            async with self._trying:
+                self._mounts = self._mounts or Mounts(can_move, can_move and await self._can_overlay())
         return self._mounts
 
     async def _can_overlay(self) -> bool:

@@ -1,5 +1,6 @@
 """What `doctor` finds in a sandbox, and what it tells the person to do."""
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -43,6 +44,18 @@ async def test_a_blocked_bubblewrap_is_reported_with_its_own_error_and_the_appar
     assert "Install bubblewrap" not in str(refusal.value)
     monkeypatch.setenv("PATH", "")
     assert remedies.how_to_get_bubblewrap().startswith("Install bubblewrap")
+
+
+@linux_only
+async def test_runs_that_begin_together_share_the_trials_of_the_sandbox(tmp_path, monkeypatch):
+    write(tmp_path / "bin/bwrap", f"#!/bin/sh\necho trial >> {tmp_path}/trials\n", 0o755)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "bin"), *PATH]))
+    sandbox = Sandbox(Settings(home=tmp_path / "data", sandbox={"backend": "bubblewrap"}), [])
+
+    mounts = await asyncio.gather(*(sandbox.mounts() for _ in range(20)))
+
+    assert all(each.can_overlay for each in mounts)
+    assert len((tmp_path / "trials").read_text().split()) == 2  # of a command, and of an overlay
 
 
 @linux_only
