@@ -10,7 +10,7 @@ from tests.support.scripts import ScriptedRoles, plans
 from tests.support.stack import RunHandle, Stack
 
 STARTED_AT_ONCE = 20
-SETTLING_SECONDS, IDLE_SECONDS = 2, 10
+SETTLING_SECONDS, IDLE_SECONDS = 2, 60  # a worker looks for runs to upgrade once a minute
 QUICK = Target("<", 1)
 
 
