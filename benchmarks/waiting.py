@@ -8,9 +8,10 @@ from benchmarks.contenders import cpu_seconds, engine, process_of, wall_seconds
 from benchmarks.results import Options, Row, Target, ours
 from tests.support.scripts import ScriptedRoles, plans
 from tests.support.stack import RunHandle, Stack
+from worker.upgrading import LOOKS_AGAIN_AFTER
 
 STARTED_AT_ONCE = 20
-SETTLING_SECONDS, IDLE_SECONDS = 2, 60  # a worker looks for runs to upgrade once a minute
+SETTLING_SECONDS, IDLE_SECONDS = 2, LOOKS_AGAIN_AFTER  # so that one look for runs to upgrade is counted
 QUICK = Target("<", 1)
 
 

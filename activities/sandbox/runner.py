@@ -39,7 +39,7 @@ class Sandbox:
 
     async def backend(self) -> str:
         """The first backend that really runs a command. A failure is not remembered: it may get fixed."""
-        if not self._backend:
+        if not self._backend:  # the overlay's trial comes here while it holds the lock
             async with self._trying:
                 self._backend = self._backend or await self._choose()
         return self._backend
